@@ -11,38 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rawsed.kernels.correlation import correlate
 from rawsed.kernels.pooling import add_moments, mean_and_variance, moment_gradient, pick, spread
-from rawsed.kernels.simd import (
-    BLOCK_ROWS,
-    BLOCK_TAPS,
-    LANES,
-    correlate_block,
-    if_greater,
-    kernel,
-    load,
-    splat,
-    store,
-    tanh,
-    zero_block,
-)
+from rawsed.kernels.simd import LANES, if_greater, kernel, load, splat, store, tanh
 from rawsed.kernels.tensors import aligned_empty, as_array, for_each
 
-_TAPS_IN_CACHE = 256
 _MARGIN = 64  # zero rows either side of a signal: half the longest filter
 _IDENTITY = np.stack([np.ones(LANES, np.float32), np.zeros(LANES, np.float32)])
-
-
-@kernel
-def correlate(signal: np.ndarray, taps: np.ndarray, out: np.ndarray, add: bool) -> None:
-    """`out[t] = sum(signal[t + k] * taps[k])` in every lane, added to what `out` holds if `add`."""
-    for first in range(0, len(taps), _TAPS_IN_CACHE):
-        for row in range(0, len(out), BLOCK_ROWS):
-            sums = zero_block()
-            for tap in range(first, min(first + _TAPS_IN_CACHE, len(taps)), BLOCK_TAPS):
-                sums = correlate_block(sums, signal, row + tap, taps, tap)
-            for step in range(BLOCK_ROWS):
-                offset = (row + step) * LANES
-                store(out, offset, sums[step] + load(out, offset) if add or first else sums[step])
 
 
 @kernel
@@ -75,6 +50,7 @@ class Options:
     running: np.ndarray | None  # (branches, 2, channels): fixed means and variances, or None for the batch's
     eps: float
     differentiable: bool
+    rounded: bool  # products in bfloat16
 
 
 class _Tile:
@@ -82,7 +58,7 @@ class _Tile:
 
     def __init__(self, group: int, samples: int, options: Options, bias: Tensor, filters: tuple[Tensor, ...]) -> None:
         self.channels = slice(group * LANES, (group + 1) * LANES)
-        self.squash = options.squash
+        self.squash, self.rounded = options.squash, options.rounded
         self.bias = as_array(bias[self.channels])
         self.stem, *self.branches = (as_array(taps[self.channels].T) for taps in filters)
         self.filtered = aligned_empty(samples, LANES)
@@ -90,7 +66,7 @@ class _Tile:
         self.activated = self.padded[_MARGIN:-_MARGIN]
 
     def run_stem(self, waveform: np.ndarray) -> None:
-        correlate(waveform, self.stem, self.filtered, False)
+        correlate(waveform, self.stem, self.filtered, False, self.rounded)
         activate(self.filtered, self.bias, self.squash, self.activated)
 
     def input_of(self, taps: np.ndarray) -> np.ndarray:
@@ -140,7 +116,7 @@ class FilterAndPick(torch.autograd.Function):
                     pool(tile.activated[None], _IDENTITY, branches, segment)
                 for branch, weights in enumerate(tile.branches):
                     output = outputs[group, branch, segment * keep, 0]
-                    correlate(tile.input_of(weights), weights, output, False)
+                    correlate(tile.input_of(weights), weights, output, False, options.rounded)
                     if options.running is None:
                         add_moments(output, totals[branch])
                     else:
@@ -183,12 +159,12 @@ class FilterAndPick(torch.autograd.Function):
                     own = np.s_[branch, :, tile.channels]
                     affine = moment_gradient(moments[own], of_moments[own], batch * samples)
                     unpool(outputs[group, branch, segment], affine, branch, segment, of_output)
-                    correlate(tile.input_of(weights), of_output, of_filters[1 + branch][group], True)
+                    correlate(tile.input_of(weights), of_output, of_filters[1 + branch][group], True, options.rounded)
                     flipped, add = np.ascontiguousarray(weights[::-1]), options.paired or branch > 0
-                    correlate(of_padded[_MARGIN - len(weights) // 2 :], flipped, of_stem, add)
+                    correlate(of_padded[_MARGIN - len(weights) // 2 :], flipped, of_stem, add, options.rounded)
                 through_activation(tile.filtered, tile.bias, options.squash, of_stem)
                 add_moments(of_stem, of_bias[group])
-                correlate(waveform, of_stem, of_filters[0][group], True)
+                correlate(waveform, of_stem, of_filters[0][group], True, options.rounded)
 
         for_each(run_group, groups)
         context.arrays = None

@@ -15,7 +15,9 @@ from numba import njit, types
 from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16 if "+avx512f" in (config.CPU_FEATURES or codegen.get_host_cpu_features()) else 8
+_FEATURES = config.CPU_FEATURES or codegen.get_host_cpu_features()
+LANES = 16 if "+avx512f" in _FEATURES else 8
+HAS_PAIR_PRODUCTS = "+avx512bf16" in _FEATURES
 # Output rows and filter taps that fit the register file together.
 BLOCK_ROWS, BLOCK_TAPS = LANES, LANES // 2
 
@@ -25,6 +27,7 @@ _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 _HALVES = ir.VectorType(ir.IntType(16), LANES)
 Vector = Any
+Triple = tuple[Vector, Vector, Vector]
 
 
 class _VectorType(types.Type):
@@ -95,6 +98,16 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def shared(_: Any, array: Any, offset: Any) -> Any:
+    """One float32 element in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        return _broadcast(builder, builder.load(_address(context, builder, array, *operands)))
+
+    return _vector(array, types.intp), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> None:
         address, value = _address(context, builder, array, *operands[:2]), operands[2]
@@ -104,6 +117,30 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
         builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=2)
 
     return (types.void(array, types.intp, _vector), generate) if _holds_vectors(array) else None
+
+
+@njit(inline="always")
+def load_three(array: np.ndarray, offset: int, stride: int) -> Triple:
+    return load(array, offset), load(array, offset + stride), load(array, offset + 2 * stride)
+
+
+@njit(inline="always")
+def store_three(array: np.ndarray, offset: int, stride: int, vectors: Triple) -> None:
+    store(array, offset, vectors[0])
+    store(array, offset + stride, vectors[1])
+    store(array, offset + 2 * stride, vectors[2])
+
+
+@intrinsic
+def lane_sum(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+        total = operands[0]
+        for bit in range(LANES.bit_length() - 1):
+            order = ir.Constant(_INTEGERS, [lane ^ (1 << bit) for lane in range(LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, order))
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return types.float32(_vector), generate
 
 
 @intrinsic
@@ -197,29 +234,59 @@ def zero_block(_: Any) -> Any:
 
 
 @intrinsic
-def correlate_block(_: Any, sums: Any, signal: Any, signal_row: Any, taps: Any, tap_row: Any) -> Any:
-    """`sums[r] + signal[signal_row + r + k] * taps[tap_row + k]`, over BLOCK_TAPS values of k.
+def pair(_: Any, first: Any, second: Any) -> Any:
+    """Two vectors rounded to bfloat16 and packed into the halves of each lane."""
 
-    Each row is loaded once. A one-dimensional signal is shared by all lanes.
-    """
+    def emit(builder: Any, *vectors: Any) -> Any:
+        low, high = (builder.add(builder.bitcast(vector, _INTEGERS), _integers(0x8000)) for vector in vectors)
+        bits = builder.or_(builder.lshr(low, _integers(16)), builder.and_(high, _integers(-0x10000)))
+        return builder.bitcast(bits, _FLOATS)
 
-    def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
-        def row(kind: Any, array: Any, first: Any, step: int) -> Any:
-            index = builder.add(first, first.type(step))
-            if kind.ndim == 1:
-                return _broadcast(builder, builder.load(_address(context, builder, kind, array, index)))
-            return _read(builder, _address(context, builder, kind, array, builder.mul(index, first.type(LANES))))
+    return _lanewise(emit, first, second)
 
-        totals = cgutils.unpack_tuple(builder, operands[0])
-        weights = [row(taps, operands[3], operands[4], tap) for tap in range(BLOCK_TAPS)]
-        for position in range(BLOCK_ROWS + BLOCK_TAPS - 1):
-            sample = row(signal, operands[1], operands[2], position)
-            for tap, weight in enumerate(weights):
-                if 0 <= position - tap < BLOCK_ROWS:
-                    totals[position - tap] = _call(builder, "fmuladd", sample, weight, totals[position - tap])
-        return context.make_tuple(builder, _block, totals)
 
-    return _block(_block, signal, types.intp, taps, types.intp), generate
+def _add_product(builder: Any, left: Any, right: Any, total: Any) -> Any:
+    return _call(builder, "fmuladd", left, right, total)
+
+
+def _add_pair_products(builder: Any, left: Any, right: Any, total: Any) -> Any:
+    if not HAS_PAIR_PRODUCTS:  # never chosen on such a processor, but it must compile
+        return ir.Constant(_FLOATS, [float("nan")] * LANES)
+    signature = ir.FunctionType(_FLOATS, [_FLOATS, _INTEGERS, _INTEGERS])
+    function = cgutils.get_or_insert_function(builder.module, signature, "llvm.x86.avx512bf16.dpbf16ps.512")
+    return builder.call(function, [total, builder.bitcast(left, _INTEGERS), builder.bitcast(right, _INTEGERS)])
+
+
+def _block_correlation(add_products: Callable[..., Any], spacing: int) -> Any:
+    @intrinsic
+    def correlate_block(_: Any, sums: Any, signal: Any, signal_row: Any, taps: Any, tap_row: Any) -> Any:
+        """`sums[r] + signal[signal_row + r + spacing * k] * taps[tap_row + k]`, over BLOCK_TAPS values of k.
+
+        Each row is loaded once. A one-dimensional signal is shared by all lanes.
+        """
+
+        def generate(context: Any, builder: Any, signature: Any, operands: Any) -> Any:
+            def row(kind: Any, array: Any, first: Any, step: int) -> Any:
+                index = builder.add(first, first.type(step))
+                if kind.ndim == 1:
+                    return _broadcast(builder, builder.load(_address(context, builder, kind, array, index)))
+                return _read(builder, _address(context, builder, kind, array, builder.mul(index, first.type(LANES))))
+
+            totals = cgutils.unpack_tuple(builder, operands[0])
+            weights = [row(taps, operands[3], operands[4], tap) for tap in range(BLOCK_TAPS)]
+            for position in range(BLOCK_ROWS + spacing * (BLOCK_TAPS - 1)):
+                sample = row(signal, operands[1], operands[2], position)
+                for tap, weight in enumerate(weights):
+                    if 0 <= (target := position - spacing * tap) < BLOCK_ROWS:
+                        totals[target] = add_products(builder, sample, weight, totals[target])
+            return context.make_tuple(builder, _block, totals)
+
+        return _block(_block, signal, types.intp, taps, types.intp), generate
+
+    return correlate_block
+
+
+correlate_block, correlate_pair_block = _block_correlation(_add_product, 1), _block_correlation(_add_pair_products, 2)
 
 
 @njit(inline="always")

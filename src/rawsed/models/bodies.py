@@ -8,7 +8,10 @@ from torch.nn import functional
 
 from rawsed.errors import InputError
 from rawsed.models.architecture import Architecture
+from rawsed.models.dispatch import kernels_fit
 from rawsed.models.layers import BatchNorm, Dropout, correlate_strided, glorot, pad_same
+
+_FEW_PLANES = 4
 
 
 class PlaneBlock(nn.Module):
@@ -20,10 +23,20 @@ class PlaneBlock(nn.Module):
         self.convolution.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, planes: Tensor) -> Tensor:
+        if planes.shape[1] <= _FEW_PLANES and not self.norm_over_time and kernels_fit(planes, self.norm.num_features):
+            return self._in_one_kernel(planes)
         planes = self.convolution(planes)
         if self.norm_over_time:
             return functional.max_pool2d(self.norm(planes.transpose(1, 2)).transpose(1, 2), (1, self.pool)).relu()
         return self.norm.rectify_and_pool(planes, self.pool)
+
+    def _in_one_kernel(self, planes: Tensor) -> Tensor:
+        from rawsed.kernels.first_block import ConvolveAndPick
+
+        weights, bias, signs = self.convolution.weight, self.convolution.bias, self.norm.weight.detach().sign()
+        bias = torch.zeros_like(signs) if bias is None else bias
+        picked, moments = ConvolveAndPick.apply(planes, weights, bias, signs, self.pool, self.norm.training)
+        return self.norm.rectify_picked(picked, moments, planes[:, 0].numel())
 
 
 class Cnn2d(nn.Module):

@@ -82,13 +82,23 @@ class Lar(nn.Module):
         return pooled.tanh() if self.squash else pooled.relu()
 
     def _with_kernels(self, waveforms: Tensor, bias: Tensor, filters: list[Tensor]) -> Tensor:
+        from rawsed.kernels.correlation import rounding_asked
         from rawsed.kernels.filterbank import FilterAndPick, Options
 
         norms = [norm for norm in self.branch_norms if isinstance(norm, BatchNorm)]
         weights = torch.stack([torch.stack([norm.weight, norm.bias]) for norm in norms]).detach().numpy()
         running = torch.stack([torch.stack([norm.running_mean, norm.running_var]) for norm in norms]).numpy()
         fixed = None if norms[0].training else running
-        options = Options(self.frame, self.squash, self.paired, weights, fixed, norms[0].eps, torch.is_grad_enabled())
+        options = Options(
+            self.frame,
+            self.squash,
+            self.paired,
+            weights,
+            fixed,
+            norms[0].eps,
+            torch.is_grad_enabled(),
+            rounding_asked(),
+        )
         picked, moments = FilterAndPick.apply(pad_same(waveforms, STEM_TAPS), options, bias, *filters)
         layers = []
         for branch, norm in enumerate(norms):

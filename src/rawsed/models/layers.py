@@ -77,10 +77,14 @@ class BatchNorm(nn.BatchNorm1d):
         batch, channels, rows, length = values.shape
         if not kernels_fit(values, channels):
             return functional.max_pool2d(self(values), (1, window)).relu()
-        from rawsed.kernels.pointwise import Rectify
         from rawsed.kernels.pooling import PickAndMeasure
 
         channels_last = values.permute(0, 2, 3, 1).reshape(batch * rows, length, channels)
         picked, moments = PickAndMeasure.apply(channels_last, self.weight.detach().sign(), window, self.training)
-        pooled = Rectify.apply(picked, torch.stack(self.scale_and_shift(moments, batch * rows * length)))
-        return pooled.unflatten(0, (batch, rows)).permute(0, 3, 1, 2)
+        return self.rectify_picked(picked.unflatten(0, (batch, rows)), moments, batch * rows * length)
+
+    def rectify_picked(self, picked: Tensor, moments: Tensor, count: int) -> Tensor:
+        """Batch norm and ReLU on the channels-last values that a kernel picked from `count` with these moments."""
+        from rawsed.kernels.pointwise import Rectify
+
+        return Rectify.apply(picked, torch.stack(self.scale_and_shift(moments, count))).permute(0, 3, 1, 2)

@@ -1,11 +1,14 @@
 """The log-mel front end."""
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from rawsed.models.dispatch import full_precision
+from rawsed.models.dispatch import full_precision, kernels_fit
 from rawsed.models.layers import correlate_strided
 
 _SPECTRUM_VALUES_IN_CACHE = 1 << 18
@@ -60,8 +63,16 @@ class LogMel(nn.Module):
 
     def _mel(self, padded: Tensor) -> Tensor:
         spectrum = torch.fft.rfft(padded.unfold(1, self.fft_size, self.hop) * self.window)
+        if kernels_fit(padded) and not padded.requires_grad:
+            return self._band_sums(spectrum)
         squares = torch.view_as_real(spectrum).square()
         return (squares[..., 0] + squares[..., 1]).sqrt() @ self.filters
+
+    @cached_property
+    def _band_sums(self) -> Callable[[Tensor], Tensor]:
+        from rawsed.kernels.mel import BandSums
+
+        return BandSums(self.filters)
 
     def _mel_without_fft(self, padded: Tensor) -> Tensor:
         """For ONNX, with the transform as a bank of filters."""
