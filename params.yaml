@@ -7,7 +7,7 @@ runs: auto            # a list such as [LOG2D-256, RAW2D-64, MULTISCALE, LOGX]
 continued_runs: auto  # those of the runs that also go on to training.continued_epochs
 seeds: [0]            # every run is trained once per seed
 
-sources:              # your own audio; the demo and smoke presets generate theirs
+sources:              # your own audio; the demo and smoke presets generate theirs, and thesis downloads DESED
   bank:               # isolated sounds in <split>/{foreground,non_target,background}/<label>/
   train_audio:        # instead of a bank: recordings,
   train_labels:       # and their label table or folder of label files
@@ -18,6 +18,11 @@ sources:              # your own audio; the demo and smoke presets generate thei
   weak_labels:        # and their table of filename and event_labels
   unlabelled_audio:   # for MULTISCALE: clips (default: scenes with their labels withheld),
   unlabelled_list:    # and optionally a table of those to use
+
+desed:                # for the thesis preset (docs/desed.md)
+  scenes: synthesised # from the sound bank, or `official` for the ready-rendered 2021 scenes
+  archives: data/desed/archives
+  server: https://zenodo.org
 
 scenes:               # 10 s each, synthesised from the bank
   train: auto

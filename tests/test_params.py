@@ -93,6 +93,9 @@ CHANGES = {
     "runs": (["LOG2D-256"], set()),
     "continued_runs": (["LOG1D-64"], THESIS),
     "seeds": ([0, 1], TRAINED),
+    "desed.scenes": ("official", set()),
+    "desed.archives": ("elsewhere", set()),
+    "desed.server": ("http://127.0.0.1", set()),
     "scenes.train": (9, DRAWN),
     "scenes.validation": (9, DRAWN),
     "scenes.test": (9, SCORED | {"synthesise", "evaluate_activity"}),
@@ -143,6 +146,14 @@ def test_a_setting_redoes_exactly_what_depends_on_it(name, monkeypatch):
     before, after = Plan(settings()), Plan(settings(**{section: {key: value} if key else value}))
     assert redone(before, after) == expected
     assert before.outputs("report")[-1] != after.outputs("report")[-1]
+
+
+def test_where_desed_comes_from_changes_no_result():
+    before, moved = (
+        Plan(settings(preset="thesis", desed=one)) for one in ({}, {"archives": "a", "server": "http://b"})
+    )
+    assert redone(before, moved) == {"list_downloads"}
+    assert redone(before, Plan(settings(preset="thesis", desed={"scenes": "official"}))) > TRAINED
 
 
 def test_the_users_files_count_by_content(bank):

@@ -1,52 +1,18 @@
 """The study through the real Snakemake, DVC, MLflow and a browser."""
 
 import json
-import os
 import shutil
-import signal
-import subprocess
-import sys
-import time
 from contextlib import chdir, contextmanager
-from pathlib import Path
 
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
 import rawsed
-from rawsed.mlflow_runs import Experiment
-from rawsed.study.tracking import EXPERIMENT
-from tests.conftest import rawsed_cli, write_recordings
+from tests.conftest import write_recordings
+from tests.studies import SNAKEMAKE, mlflow_runs, new_study, shell, written
 
-ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-SNAKEMAKE = "snakemake --cores 2 all"
-COMMIT = "git add -A && git -c user.name=Test -c user.email=test@example.org commit -qm results"
 HOSTILE = "=<img src=x onerror=alert(1)>$\\x$"
-
-
-def shell(folder, command, status=0):
-    result = subprocess.run(
-        command, shell=True, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False
-    )
-    assert result.returncode == status, (result.stdout + result.stderr)[-4000:]
-    return result.stdout + result.stderr
-
-
-def new_study(folder, params):
-    rawsed_cli("init", folder)
-    (folder / "params.yaml").write_text(params)
-    return folder
-
-
-def written(folder, pattern):
-    return {path: path.stat().st_mtime_ns for path in folder.glob(pattern)}
-
-
-def mlflow_runs(folder):
-    with chdir(folder):
-        experiment = Experiment(EXPERIMENT)
-        return experiment.client, {run.info.run_name: run for run in experiment.client.search_runs([experiment.id])}
 
 
 @contextmanager
@@ -132,90 +98,6 @@ def test_dvc_records_the_smoke_study_without_redoing_it(smoke):
     assert shell(smoke, "dvc repro").count("Nothing to be done") == 3
     assert written(smoke, "runs/**/*.*") == before
     assert shell(smoke, "dvc repro").count("didn't change") == 3
-
-
-SMALL = "preset: smoke\nruns: [LOG1D-256]\ntraining: {epochs: 60, steps_per_epoch: 3}\n"
-SMALL += "evaluation: {conditions: [unfiltered], threshold: 0.5}\n"
-
-
-@pytest.fixture(scope="module")
-def small(tmp_path_factory):
-    folder = new_study(tmp_path_factory.mktemp("small"), SMALL)
-    shell(folder, f"dvc repro && {COMMIT}")
-    return folder
-
-
-def test_a_killed_study_resumes_to_the_same_results_in_the_same_mlflow_run(small, tmp_path):
-    folder = new_study(tmp_path, SMALL)
-    study = subprocess.Popen(["snakemake", "--cores", "1", "all"], cwd=folder, env=ENVIRONMENT, start_new_session=True)
-    while not list(folder.glob(".work/resume/*/checkpoint.pt")):
-        assert study.poll() is None
-        time.sleep(0.02)
-    os.killpg(study.pid, signal.SIGSTOP)
-    assert "another study is running" in shell(folder, SNAKEMAKE, status=1)
-    os.killpg(study.pid, signal.SIGKILL)
-    study.wait()
-    assert not list(folder.glob("runs/*/model.safetensors"))
-    shell(folder, SNAKEMAKE)
-    (model,) = (path.relative_to(folder) for path in folder.glob("runs/*/model.safetensors"))
-    assert (folder / model).read_bytes() == (small / model).read_bytes()
-    assert (folder / "reports/results.csv").read_text() == shell(
-        small, "dvc get . reports/results.csv -q -o got && cat got && rm got"
-    )
-    with chdir(folder):
-        experiment = Experiment(EXPERIMENT)
-        (run,) = experiment.client.search_runs([experiment.id])
-        assert [point.step for point in experiment.client.get_metric_history(run.info.run_id, "epoch")] == list(
-            range(1, 61)
-        )
-
-
-def test_a_redone_run_reaches_the_report(small, tmp_path):
-    shutil.copytree(small, tmp_path, dirs_exist_ok=True)
-    shell(tmp_path, SNAKEMAKE)
-    before = written(tmp_path, "reports/report.html")
-    shutil.rmtree(next(tmp_path.glob("runs/*/evaluation-*")))
-    shell(tmp_path, SNAKEMAKE)
-    assert written(tmp_path, "reports/report.html") != before
-
-
-def test_dvc_redoes_only_what_changed_and_shows_the_difference(small):
-    before = written(small, "runs/**/*.safetensors") | written(small, "runs/**/*.npz")
-    (small / "params.yaml").write_text(SMALL.replace("threshold: 0.5", "threshold: 0.05"))
-    assert "Stage 'data' didn't change" in shell(small, "dvc repro")
-    assert written(small, "runs/**/*.safetensors") | written(small, "runs/**/*.npz") == before
-    changes = json.loads(shell(small, "dvc metrics diff --json"))["reports/metrics.json"]
-    assert changes["LOG1D-f256-e60-s0.unfiltered.segment_error_rate"]["diff"] != 0
-    shell(small, "dvc plots diff")
-    assert "LOG1D-f256-e60-s0" in (small / "dvc_plots/index.html").read_text()
-
-
-def test_a_clone_pulls_the_results_and_retrains_nothing(small, tmp_path):
-    shell(small, f"dvc remote add -d store '{tmp_path / 'store'}' && {COMMIT} && dvc push")
-    shell(tmp_path, f"git clone -q '{small}' clone")
-    clone = tmp_path / "clone"
-    shell(clone, "dvc pull")
-    before = written(clone, "runs/**/*.*")
-    shell(clone, SNAKEMAKE)
-    assert before and written(clone, "runs/**/*.*") == before
-    assert mlflow_runs(clone)[1]["LOG1D-f256-e60-s0"].data.metrics["epoch"] == 60
-    moved = clone.rename(tmp_path / "moved")
-    shell(moved, SNAKEMAKE)
-    client, runs = mlflow_runs(moved)
-    assert "checkpoint.pt" in {file.path for file in client.list_artifacts(runs["LOG1D-f256-e60-s0"].info.run_id)}
-    assert not clone.exists()
-
-
-def test_prune_removes_only_what_the_settings_no_longer_need(small, tmp_path):
-    shutil.copytree(small, tmp_path, dirs_exist_ok=True)
-    (tmp_path / "runs/my notes").mkdir()
-    (tmp_path / "params.yaml").write_text(SMALL.replace("LOG1D", "RAW1D"))
-    data = written(tmp_path, "data/study/**/*.*")
-    shell(tmp_path, "echo n | rawsed prune")
-    assert len(list(tmp_path.glob("runs/*"))) == 2
-    shell(tmp_path, "rawsed prune --yes")
-    assert [path.name for path in tmp_path.glob("runs/*")] == ["my notes"]
-    assert written(tmp_path, "data/study/**/*.*") == data and not mlflow_runs(tmp_path)[1]
 
 
 def test_custom_recordings_whose_labels_look_like_markup(tmp_path):

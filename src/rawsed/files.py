@@ -10,6 +10,24 @@ from pathlib import Path
 
 from rawsed.errors import InputError
 
+_PROBE_BYTES = 1 << 20
+
+
+@contextmanager
+def naming_write_faults(path: Path) -> Iterator[None]:
+    """If the block fails and `path`'s disk takes no more data, say that. Libraries each report it in their own way."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        try:
+            with tempfile.TemporaryFile(dir=next(folder for folder in path.parents if folder.is_dir())) as probe:
+                probe.write(bytes(_PROBE_BYTES))
+        except OSError as fault:
+            raise InputError(f"{path}: cannot be written ({fault.strerror})") from error
+        raise
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -17,7 +35,8 @@ def atomic(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{os.getpid()}-{path.name[-100:]}")
     try:
-        yield partial
+        with naming_write_faults(path):
+            yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -50,11 +69,16 @@ def content_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _unless_absent(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise InputError(f"{error.filename}: cannot be listed ({error.strerror})") from error
+
+
 def visible_files(folder: Path, suffixes: frozenset[str] | None = None) -> list[Path]:
     """The files below `folder` with one of the suffixes, in any letter case. Links are followed once."""
     found: list[Path] = []
     seen = {folder.resolve()}
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=_unless_absent, followlinks=True):
         unseen = []
         for name in sorted(folders):
             target = Path(parent, name).resolve()

@@ -14,10 +14,14 @@ from typing import Any
 
 from filelock import FileLock
 
+from rawsed.errors import InputError
+from rawsed.files import atomic
+
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
 from mlflow.utils.git_utils import get_git_commit
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
@@ -39,14 +43,25 @@ def _follow_move(experiment: str, old: str, new: str) -> None:
             database.execute(change, (old, new, experiment))
 
 
+def _client(server: str | None) -> Any:
+    if not server and not _DATABASE.exists():
+        with atomic(_DATABASE) as partial:  # MLflow cannot open a database whose creation was cut short
+            MlflowClient(f"sqlite:///{partial.resolve()}")
+    return MlflowClient(server or f"sqlite:///{_DATABASE.resolve()}")
+
+
 class Experiment:
     def __init__(self, name: str) -> None:
+        server = os.environ.get("MLFLOW_TRACKING_URI")
+        here = None if server else os.fspath(_ARTIFACTS.resolve() / name)
         # Processes that create the database or the experiment at the same moment crash.
         with FileLock(_ARTIFACTS / ".lock"):
-            server = os.environ.get("MLFLOW_TRACKING_URI")
-            here = None if server else os.fspath(_ARTIFACTS.resolve() / name)
-            self.client = MlflowClient(server or f"sqlite:///{_DATABASE.resolve()}")
-            found = self.client.get_experiment_by_name(name)
+            try:
+                self.client = _client(server)
+                found = self.client.get_experiment_by_name(name)
+            except MlflowException as error:
+                store = "MLFLOW_TRACKING_URI" if server else _DATABASE
+                raise InputError(f"{store}: MLflow cannot use it ({error.message})") from error
             if found and found.lifecycle_stage == "deleted":
                 self.client.restore_experiment(found.experiment_id)
             self.id = found.experiment_id if found else self.client.create_experiment(name, here, _OPENS_ON_RUNS)
@@ -58,14 +73,16 @@ class Experiment:
             for found in self.client.search_runs([self.id], f"tags.key = '{key}'"):
                 self.client.delete_run(found.info.run_id)
 
-    def run(self, key: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]) -> "Run":
-        """The run with this key, which is created if it is new."""
-        if found := self.client.search_runs([self.id], f"tags.key = '{key}'", max_results=1):
-            return Run(self.client, found[0].info.run_id)
-        all_tags = {"key": key, **tags, **code_versions()}
-        run_id = self.client.create_run(self.id, tags=all_tags, run_name=name).info.run_id
-        self.client.log_batch(run_id, params=[Param(key, str(value)) for key, value in params.items()])
-        return Run(self.client, run_id)
+    def run(
+        self, key: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str], afresh: bool = False
+    ) -> "Run":
+        """The newest run with this key. One is created if there is none, or if that is finished and `afresh` is set."""
+        found = next(iter(self.client.search_runs([self.id], f"tags.key = '{key}'", max_results=1)), None)
+        if found is None or (afresh and found.info.status == "FINISHED"):
+            found = self.client.create_run(self.id, tags={"key": key, **tags, **code_versions()}, run_name=name)
+        if not found.data.params:
+            self.client.log_batch(found.info.run_id, params=[Param(one, str(value)) for one, value in params.items()])
+        return Run(self.client, found.info.run_id)
 
 
 class Run:

@@ -48,6 +48,7 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
                 raise InputError(f"{path}: its length is unknown or over {LONGEST_HOURS} hours; re-encode or split it")
             yield file
     except soundfile.LibsndfileError as error:
+        path.open("rb").close()  # libsndfile does not say why the system refused a file
         raise InputError(f"{path}: cannot be read as audio ({error.error_string.strip()})") from error
 
 

@@ -13,6 +13,7 @@ _STUDY_FILES: tuple[str, ...] = (
     "dvc.yaml",
     "params.yaml",
     "profiles/default/config.yaml",
+    "profiles/slurm/config.yaml",
     "profiles/curves.vega.json",
 )
 _STUDY_FILES += (".gitignore", ".dvcignore", "data/.gitignore", "reports/.gitignore")

@@ -7,6 +7,7 @@ from pathlib import Path
 from rawsed.mlflow_runs import Experiment
 from rawsed.study.keys import WORK
 from rawsed.study.launching import Study
+from rawsed.study.safekeeping import release
 from rawsed.study.tracking import EXPERIMENT
 
 
@@ -17,11 +18,12 @@ def prune(confirm: Callable[[list[Path]], bool]) -> int:
     wanted = {Path(job.folder) for job in study.plan.jobs.values()}
     runs = {Path(run["folder"]) for run in study.plan.runs}
     wanted |= {WORK / "resume" / run.name for run in runs}
-    parents = [Path("data/study"), Path("runs"), WORK / "resume", *runs]
+    parents = [Path("data/study"), Path("data/desed"), Path("runs"), WORK / "resume", *runs]
     stale = sorted(path for parent in parents for path in parent.glob("*-" + "[0-9a-f]" * 10) if path not in wanted)
     if not stale or not confirm(stale):
         return 0
     for folder in stale:
         shutil.rmtree(folder)
+    release()
     Experiment(EXPERIMENT).delete_runs({folder.name for folder in stale})
     return len(stale)

@@ -110,7 +110,7 @@ class BankData:
 
     def _written(self, split: BankSplit, sizes: Architecture, count: int, varied: bool) -> Recordings:
         scenes, random = FreshScenes(split, self.classes, sizes, varied), np.random.default_rng(self.seed)
-        paths = {f"{index}.wav": self.scratch / split.folder.name / f"{index}.wav" for index in range(count)}
+        paths = {f"{index}.wav": self.scratch / split.name / f"{index}.wav" for index in range(count)}
         events: list[Event] = []
         for name, path in paths.items():
             mix, spans = scenes.scene(random)

@@ -9,6 +9,7 @@ from pathlib import Path
 from rawsed.audio.reading import find_audio
 from rawsed.errors import InputError, name_some
 from rawsed.files import content_hash
+from rawsed.scenes.bank_layout import role_folder, split_folder
 
 _OPEN_ENDS = re.compile(r"(_nOn)?(_nOff)?$")
 Sources = dict[str, list[Path]]
@@ -38,19 +39,23 @@ def _sources(folder: Path, required: bool) -> Sources:
 
 @dataclass(frozen=True)
 class BankSplit:
-    folder: Path
+    root: Path
+    name: str
     targets: Sources
     non_targets: Sources
     backgrounds: Sources
 
     @classmethod
     def open(cls, bank: Path, split: str) -> "BankSplit":
-        folder = bank / split
         roles = (("foreground", True), ("non_target", False), ("background", True))
-        opened = cls(folder, *(_sources(folder / role, required) for role, required in roles))
+        opened = cls(bank, split, *(_sources(role_folder(bank, split, role), required) for role, required in roles))
         if both := sorted(set(opened.targets) & set(opened.non_targets)):
-            raise InputError(f"{folder}: {name_some(both)} cannot be in both foreground and non_target")
+            raise InputError(f"{opened.folder}: {name_some(both)} cannot be in both foreground and non_target")
         return opened
+
+    @property
+    def folder(self) -> Path:
+        return split_folder(self.root, self.name)
 
     def files(self) -> list[Path]:
         return [

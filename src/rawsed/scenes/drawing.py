@@ -9,6 +9,7 @@ import numpy as np
 
 from rawsed.audio.reading import audio_info
 from rawsed.scenes.bank import BankSplit, open_ends
+from rawsed.scenes.bank_layout import role_folder
 from rawsed.scenes.class_draw import draw_classes
 from rawsed.scenes.recipe import SCENE_SECONDS, Recipe
 
@@ -39,7 +40,7 @@ def draw_scene(bank: BankSplit, recipe: Recipe, random: np.random.Generator) -> 
     def pick(sources: list[Path]) -> Path:
         return sources[random.integers(len(sources))]
 
-    folders = (str(bank.folder / role) for role in ("foreground", "background"))
+    folders = (str(role_folder(bank.root, bank.name, role)) for role in ("foreground", "background"))
     scene = scaper.Scaper(SCENE_SECONDS, *folders, random_state=int(random.integers(2**32)))
     scene.sr, scene.ref_db = recipe.sample_rate, recipe.background_lufs
     background = pick(list(bank.backgrounds.values())[random.integers(len(bank.backgrounds))])

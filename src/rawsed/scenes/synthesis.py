@@ -25,7 +25,7 @@ def _make_scene(bank: BankSplit, recipe: Recipe, folder: Path, name: str) -> lis
     """Write one scene, unless an interrupted run already did. Its seed depends on its split and name alone."""
     description = folder / "jams" / Path(name).with_suffix(".jams")
     if not description.exists():
-        seeds = [recipe.seed, *(zlib.crc32(text.encode()) for text in (bank.folder.name, name))]
+        seeds = [recipe.seed, *(zlib.crc32(text.encode()) for text in (bank.name, name))]
         jam = draw_scene(bank, recipe, np.random.default_rng(seeds))
         with atomic(folder / "audio" / name) as partial_audio:
             soundfile.write(partial_audio, render(jam), recipe.sample_rate, "PCM_24")
@@ -47,8 +47,6 @@ def synthesise(
             if workers == 1
             else stack.enter_context(ProcessPoolExecutor(workers)).map(make, names, chunksize=16)
         )
-        progress = tqdm(
-            scenes, f"{bank.folder.name} scenes ({prefix})", count, unit="scene", mininterval=2, leave=False
-        )
+        progress = tqdm(scenes, f"{bank.name} scenes ({prefix})", count, unit="scene", mininterval=2, leave=False)
         events = event_table(event for scene in progress for event in scene)
     return Recordings({name: folder / "audio" / name for name in names}, dict.fromkeys(names, SCENE_SECONDS), events)

@@ -8,6 +8,8 @@ from rawsed.study.keys import code_key, content_key, digest
 
 # Each Snakemake rule's output, which is the last file that its jobs write.
 OUTPUTS = {
+    "list_downloads": "data/desed/list-{job}/files.json",
+    "fetch": "data/desed/set-{job}/complete",
     "demo_bank": "data/study/bank-{job}/complete",
     "synthesise": "data/study/scenes-{job}/labels.tsv",
     "prepare": "data/study/recordings-{job}/labels.tsv",
@@ -17,6 +19,7 @@ OUTPUTS = {
     "track": "mlruns/tracked/{job}",
     "report": "reports/stamp/{job}",
 }
+# Downloads belong to no stage, so DVC does not store them and they run only when a missing result needs them.
 STAGES = {
     "data": ("demo_bank", "synthesise", "prepare"),
     "experiments": ("train", "score", "evaluate"),
@@ -36,6 +39,9 @@ class Job:
     def folder(self) -> str:
         return Path(self.output).parent.as_posix()
 
+    def part(self, name: str) -> "Source":
+        return Source(f"{self.folder}/{name}", maker=self)
+
 
 @dataclass(frozen=True)
 class Source:
@@ -46,12 +52,9 @@ class Source:
     maker: Job | None = None
 
 
-def users_files(path: str, *parts: str) -> Source:
+def users_files(root: Path, *parts: Path) -> Source:
     """The user's file or folder, of which only the listed parts count if any are given."""
-    root = Path(path).expanduser()
-    return Source(
-        root.as_posix(), digest([content_key(root / part) for part in parts or [""] if (root / part).exists()])
-    )
+    return Source(root.as_posix(), digest([content_key(part) for part in parts or [root] if part.exists()]))
 
 
 class JobGraph:

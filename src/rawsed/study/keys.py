@@ -13,6 +13,7 @@ WORK = Path(".work")  # caches and resume points, outside what Snakemake and DVC
 _PACKAGE = Path(__file__).parents[1]
 _DATA_SUFFIXES = (".html", ".csv")
 _WITHOUT_EFFECT_ON_RESULTS = {"rawsed.errors", "rawsed.files", "rawsed.study.keys", "rawsed.study.tracking"}
+_WITHOUT_EFFECT_ON_RESULTS |= {"rawsed.desed.zenodo", "rawsed.mlflow_runs"}
 
 
 def digest(*parts: object) -> str:

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from rawsed.errors import InputError
 from rawsed.files import write_json, write_text
+from rawsed.study import safekeeping
 from rawsed.study.job_graph import OUTPUTS, STAGES
 from rawsed.study.keys import WORK, digest
 from rawsed.study.params import load_settings
@@ -33,6 +34,7 @@ def count_gpus() -> int:
 class Study:
     def __init__(self, params: str, overrides: Mapping[str, Any]) -> None:
         try:
+            safekeeping.restore()
             self.plan = Plan(load_settings(Path(params), overrides))
         except (InputError, OSError) as error:
             sys.exit(f"Error: {error}")
@@ -40,8 +42,13 @@ class Study:
         self._lock = FileLock(WORK / "locks" / "study", timeout=0, thread_local=False)
 
     def needs(self, rule: str, wrap: Callable[[str], Any] = str) -> Callable[[Any], list[Any]]:
-        """The input function of that rule."""
-        return lambda wildcards: [wrap(path) for path in self.plan.jobs[OUTPUTS[rule].format(job=wildcards.job)].needs]
+        """The input function of that rule. A cluster node plans afresh, so later edits can hide its job from it."""
+
+        def inputs(wildcards: Any) -> list[Any]:
+            job = self.plan.jobs.get(OUTPUTS[rule].format(job=wildcards.job))
+            return [wrap(path) for path in job.needs] if job else []
+
+        return inputs
 
     @staticmethod
     def arguments_file(output: str) -> str:
@@ -56,9 +63,13 @@ class Study:
 
     def start(self) -> None:
         """Fix each job's arguments against later edits of the settings."""
-        self.lock()
-        for output, job in self.plan.jobs.items():
-            write_json(Path(self.arguments_file(output)), {"module": job.module, "output": output, **job.arguments})
+        try:
+            self.lock()
+            safekeeping.release()
+            for output, job in self.plan.jobs.items():
+                write_json(Path(self.arguments_file(output)), {"module": job.module, "output": output, **job.arguments})
+        except OSError as error:
+            sys.exit(f"Error: {error}")
 
     def write_stage_lists(self, folder: str) -> None:
         """List each stage's outputs, so that DVC sees a change in anything that they depend on."""

@@ -102,9 +102,9 @@ def _conflict(settings: Settings) -> str | None:
         return f"continued_runs: only the thesis's models can be continued, not {others[0]}"
     if sources.bank and sources.train_audio:
         return "set sources.bank or sources.train_audio, not both"
-    if settings.preset in ("custom", "thesis") and not (sources.bank or sources.train_audio):
-        return f"the {settings.preset} preset needs sources.bank, or sources.train_audio and sources.train_labels"
-    if not sources.test_audio and (sources.train_audio or settings.preset == "thesis"):
+    if settings.preset == "custom" and not (sources.bank or sources.train_audio):
+        return "the custom preset needs sources.bank, or sources.train_audio and sources.train_labels"
+    if sources.train_audio and not sources.test_audio and settings.preset != "thesis":
         return "sources.test_audio and sources.test_labels must name the labelled test recordings"
     for key, value in sources:
         if value is not None and not Path(value).expanduser().exists():

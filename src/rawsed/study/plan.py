@@ -1,5 +1,6 @@
 """The study's jobs, from its settings."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -35,10 +36,10 @@ class Plan(JobGraph):
                     self._plan_own(run, seed)
                 else:
                     self._plan_thesis(run, seed)
-        # MLflow stores absolute paths, so a moved or cloned study is tracked again.
+        # A study is tracked again on another server, and after a move, since MLflow stores absolute paths.
         tracked = self.add(
             "track",
-            f"runs-{digest(str(Path.cwd()))}",
+            f"runs-{digest(str(Path.cwd()), os.environ.get('MLFLOW_TRACKING_URI'))}",
             runs=self.runs,
             needs=[self.jobs[run["evaluation"]] for run in self.runs],
         )

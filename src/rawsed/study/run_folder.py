@@ -27,7 +27,7 @@ class RunFolder:
         self.resume = WORK / "resume" / self.folder.name / "checkpoint.pt"
 
     def train(self, training: Training, parent: Path | None = None) -> None:
-        with tracked_training(self.folder.name, self.tracking, training.epochs) as observer:
+        with tracked_training(self.folder.name, self.tracking, training.epochs, not self.resume.exists()) as observer:
             write_json(self.folder / "history.json", training.run(observer, self.resume, parent))
 
     def store(self, detector: Detector) -> None:

@@ -46,6 +46,12 @@ class Sources(Section):
     unlabelled_list: str | None = None
 
 
+class Desed(Section):
+    scenes: Literal["synthesised", "official"] = "synthesised"
+    archives: Annotated[str, Field(min_length=1)] = "data/desed/archives"
+    server: Annotated[str, Field(pattern="^https?://")] = "https://zenodo.org"
+
+
 class Scenes(Section):
     train: Count
     validation: Count
@@ -121,6 +127,7 @@ class Settings(Section):
     continued_runs: list[str]
     seeds: list[Seed] = Field(default=[0], min_length=1, max_length=100)
     sources: Sources = Sources()
+    desed: Desed = Desed()
     scenes: Scenes
     model: Model
     training: Training
@@ -131,7 +138,7 @@ class Settings(Section):
     @property
     def synthetic(self) -> bool:
         """Whether the models learn from the generated bank."""
-        return not (self.sources.bank or self.sources.train_audio)
+        return not (self.preset == "thesis" or self.sources.bank or self.sources.train_audio)
 
     @field_validator("runs", "continued_runs")
     @classmethod

@@ -37,7 +37,7 @@ class _StudyObserver(Observer):
 
 
 @contextmanager
-def tracked_training(key: str, tracking: dict[str, Any], epochs: int) -> Iterator[Observer]:
-    run = Experiment(EXPERIMENT).run(key, **tracking)
+def tracked_training(key: str, tracking: dict[str, Any], epochs: int, afresh: bool) -> Iterator[Observer]:
+    run = Experiment(EXPERIMENT).run(key, **tracking, afresh=afresh)
     with run.running():
         yield _StudyObserver(run, tracking["name"], epochs)

@@ -9,8 +9,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from rawsed.errors import InputError
+from rawsed.files import naming_write_faults
 from rawsed.startup import before_imports
 from rawsed.study.keys import WORK, digest
+from rawsed.study.safekeeping import keep
 
 
 def main(arguments_file: str) -> None:
@@ -22,9 +24,10 @@ def main(arguments_file: str) -> None:
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     try:
         # A job can outlive a killed Snakemake, and must not meet its successor.
-        with FileLock(WORK / "locks" / digest(output)):
-            job = import_module(f"rawsed.study.jobs.{module}")
-            job.run(Path(output), **arguments)
+        with naming_write_faults(Path(output)), FileLock(WORK / "locks" / digest(output)):
+            if not Path(output).exists():
+                import_module(f"rawsed.study.jobs.{module}").run(Path(output), **arguments)
+            keep(Path(output))
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 

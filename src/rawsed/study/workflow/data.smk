@@ -3,6 +3,32 @@ rule data:
         study.plan.outputs("data"),
 
 
+# Compute nodes often cannot reach the internet.
+localrules:
+    list_downloads,
+    fetch,
+
+
+rule list_downloads:
+    output:
+        OUTPUTS["list_downloads"],
+    params:
+        arguments=arguments,
+    shell:
+        JOB
+
+
+rule fetch:
+    input:
+        study.needs("fetch", ancient),
+    output:
+        OUTPUTS["fetch"],
+    params:
+        arguments=arguments,
+    shell:
+        JOB
+
+
 rule demo_bank:
     output:
         OUTPUTS["demo_bank"],

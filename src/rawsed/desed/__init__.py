@@ -1,0 +1,1 @@
+"""Fetching the official DESED data and laying it out for the study."""

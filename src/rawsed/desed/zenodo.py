@@ -1,0 +1,105 @@
+"""Listing and downloading files through the REST API of InvenioRDM, which Zenodo runs."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import requests
+from filelock import FileLock
+from requests.adapters import HTTPAdapter, Retry
+from tqdm import tqdm
+
+from rawsed.errors import InputError
+
+_TIMEOUT_SECONDS, _CHUNK_BYTES, _MOST_STALLS = 60, 1 << 16, 5
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    name: str
+    url: str
+    size: int
+    checksum: str  # such as "md5:7144…"
+
+    def partial(self, folder: Path) -> Path:
+        return folder / f"{self.name}.part"
+
+    def missing_bytes(self, folder: Path) -> int:
+        held = (path.stat().st_size for path in (folder / self.name, self.partial(folder)) if path.exists())
+        return max(self.size - next(held, 0), 0)
+
+    def matches(self, path: Path) -> bool:
+        algorithm, _, expected = self.checksum.partition(":")
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, algorithm).hexdigest() == expected
+
+
+def _get(url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
+    """Waits and tries again if the server is busy or limits the rate."""
+    session, retry = requests.Session(), Retry(7, connect=1, backoff_factor=1, status_forcelist=(429, 502, 503, 504))
+    session.mount(url, HTTPAdapter(max_retries=retry))
+    response = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
+    response.raise_for_status()
+    return response
+
+
+def list_files(server: str, records: Mapping[str, int]) -> list[RemoteFile]:
+    """The publisher's size and checksum for each file name in its record."""
+    files = []
+    for record in dict.fromkeys(records.values()):
+        url = f"{server.rstrip('/')}/api/records/{record}/files"
+        try:
+            entries = {entry["key"]: entry for entry in _get(url).json()["entries"]}
+            files += [
+                RemoteFile(name, f"{url}/{name}/content", entries[name]["size"], entries[name]["checksum"])
+                for name in records
+                if records[name] == record
+            ]
+        except requests.RequestException as error:
+            raise InputError(f"{url}: gave no list of files ({error}); `sources` can name your own copy") from error
+        except KeyError as error:
+            raise InputError(f"{url}: its list of files lacks {error}") from error
+    return files
+
+
+def _extend(file: RemoteFile, partial: Path) -> None:
+    """Fetch what `partial` lacks, or all of it if the server ignores the range."""
+    held = partial.stat().st_size
+    with _get(file.url, {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})) as response:
+        start = held if response.status_code == requests.codes.partial_content else 0
+        bar = tqdm(desc=file.name, total=file.size, initial=start, unit="B", unit_scale=True, mininterval=5)
+        with bar, partial.open("ab" if start else "wb") as out:
+            for chunk in response.iter_content(_CHUNK_BYTES):
+                bar.update(out.write(chunk))
+                if out.tell() > file.size:
+                    return
+
+
+def download(file: RemoteFile, folder: Path) -> None:
+    """Only a file with the publisher's checksum gets its own name in `folder`. An interrupted download continues."""
+    path, partial = folder / file.name, file.partial(folder)
+    if not path.exists():
+        with FileLock(folder / f".{file.name}.lock"):
+            if not path.exists():
+                _complete(file, partial)
+                partial.replace(path)
+                return
+    if not file.matches(path):
+        raise InputError(f"{path}: does not have the publisher's checksum; delete it to download it again")
+
+
+def _complete(file: RemoteFile, partial: Path) -> None:
+    partial.touch()
+    stalls, furthest, cause = 0, 0, "it ended early"
+    while (held := partial.stat().st_size) < file.size:
+        stalls, furthest = 0 if held > furthest else stalls + 1, max(held, furthest)
+        if stalls > _MOST_STALLS:
+            raise InputError(f"{file.url}: stopped at {held} of {file.size} bytes ({cause}); run again to continue")
+        try:
+            _extend(file, partial)
+        except requests.RequestException as error:
+            cause = str(error)
+    if not file.matches(partial):
+        partial.unlink()
+        raise InputError(f"{file.url}: the download did not have the publisher's checksum and was deleted")

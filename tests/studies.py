@@ -1,0 +1,65 @@
+"""Running studies with the real tools."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import chdir
+from pathlib import Path
+
+from rawsed.mlflow_runs import Experiment
+from rawsed.study.tracking import EXPERIMENT
+from tests.conftest import rawsed_cli
+
+ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+SNAKEMAKE = "snakemake --cores 2 all"
+TINY = "preset: smoke\nruns: [LOG1D-256]\ncontinued_runs: []\nevaluation: {conditions: [unfiltered]}\n"
+
+
+def shell(folder, command, status=0):
+    result = subprocess.run(
+        command, shell=True, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == status, (result.stdout + result.stderr)[-4000:]
+    return result.stdout + result.stderr
+
+
+def new_study(folder, params):
+    rawsed_cli("init", folder)
+    (folder / "params.yaml").write_text(params)
+    return folder
+
+
+def written(folder, pattern):
+    return {path: path.stat().st_mtime_ns for path in folder.glob(pattern)}
+
+
+def contents(folder, pattern):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.glob(pattern)}
+
+
+def stopped_when(folder, pattern, cores=1):
+    """Start the study, and freeze all its processes at a moment when a file matches `pattern`."""
+    command = ["snakemake", "--cores", str(cores), "all"]
+    study = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, start_new_session=True)
+    while study.poll() is None:
+        if any(folder.glob(pattern)):
+            os.killpg(study.pid, signal.SIGSTOP)
+            time.sleep(0.05)
+            if any(folder.glob(pattern)):
+                return study
+            os.killpg(study.pid, signal.SIGCONT)
+        time.sleep(0.002)
+    raise AssertionError(f"the study ended before {pattern} was seen")
+
+
+def kill(study):
+    os.killpg(study.pid, signal.SIGKILL)
+    study.wait()
+
+
+def mlflow_runs(folder):
+    with chdir(folder):
+        experiment = Experiment(EXPERIMENT)
+        return experiment.client, {run.info.run_name: run for run in experiment.client.search_runs([experiment.id])}
