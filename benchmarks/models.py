@@ -1,86 +1,107 @@
 """Time each model against the same one in stock layers, and check that the two agree. Needs only torch and NumPy.
 
-    PYTHONPATH=src python -m benchmarks.models [RAW2D-256 ...] [--batch 10]
+    PYTHONPATH=src python -m benchmarks.models [RAW2D-256 MULTISCALE ...]
 
-Uses CUDA if there is one, else one CPU core. Times are the fastest of several, per 40,960 samples.
+Uses CUDA if there is one, else one CPU core. Times are the fastest of several, in ms per 40,960 samples.
 """
 
-import argparse
 import platform
-import time
+import sys
 
 import torch
+from torch.nn import functional
 
 import rawsed
-from rawsed.models.dispatch import best_device, has_bfloat16
-from rawsed.models.names import THESIS_MODELS
+from benchmarks.timing import fastest, with_peak
+from rawsed.models.dispatch import best_device, has_bfloat16, precision
+from rawsed.models.names import MODELS, THESIS_MODELS
 from rawsed.runtime import prepare_process
-from tests.plain import calibrated, plain
+from tests.plain import calibrated, gradient_of, plain
 
 RUNS = [f"{name}-{frame}" for frame in (256, 64) for name in THESIS_MODELS if frame == 256 or "LAR3" not in name]
-SEGMENT, THESIS_SEGMENTS_PER_EPOCH = 40_960, 60_000
+RUNS += [name for name in MODELS if name not in THESIS_MODELS]
+SEGMENT = 40_960
+# Examples in a training batch, and in all of the thesis preset's epochs. MULTISCALE's are stage 1's, as an upper bound.
+BATCHES = {"MULTISCALE": 64, "LOGX": 8, "RAWX": 8}
+EXAMPLES = {"MULTISCALE": 65 * 100 * (10_000 + 1578), "LOGX": 400_000, "RAWX": 400_000}
+EXAMPLES |= dict.fromkeys(["LOG2D-256", "RAW2D-256"], 70 * 60_000)
 
 
-def fastest(task, device, seconds=2.0):
-    times = []
-    while len(times) < 2 or sum(times[1:]) < seconds:
-        started = time.perf_counter()
-        task()
-        if device.type == "cuda":
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - started)
-    return min(times)
-
-
-def training_ms(model, waveforms, mixed):
+def training_seconds(model, inputs, mixed):
     optimiser = torch.optim.Adam(model.train().parameters(), 1e-5, fused=True)
 
     def step():
-        with torch.autocast(waveforms.device.type, torch.bfloat16, enabled=mixed):
-            logits = model(waveforms).float()
+        with precision(inputs.device, mixed):
+            logits = model(inputs).float()
         optimiser.zero_grad()
-        torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.zeros_like(logits)).backward()
+        functional.binary_cross_entropy_with_logits(logits, torch.zeros_like(logits)).backward()
         optimiser.step()
 
-    return 1000 * fastest(step, waveforms.device) / len(waveforms)
+    return fastest(step, 1.0)
 
 
-@torch.inference_mode()
-def inference_ms(model, waveforms):
-    return 1000 * fastest(lambda: model.eval()(waveforms), waveforms.device, 0.5) / len(waveforms)
+def inference_seconds(model, inputs, mixed):
+    with torch.inference_mode(), precision(inputs.device, mixed):
+        return fastest(lambda: model.eval()(inputs), 0.3)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("runs", nargs="*", default=RUNS)
-    parser.add_argument("--batch", type=int, default=10)
-    options, device, hours = parser.parse_args(), best_device(), 0.0
+def disagreement(fast, oracle, inputs):
+    """The largest difference in the logits, and the relative one in the gradient, in float32 and without dropout."""
+    # cuDNN's GRU has no gradient in evaluation mode.
+    with torch.backends.cudnn.flags(enabled=False):
+        ours, theirs = fast.eval()(inputs), oracle.eval()(inputs)
+        ours.square().mean().backward(), theirs.square().mean().backward()
+    pairs = [(values.grad.flatten(), gradient_of(oracle, name).flatten()) for name, values in fast.named_parameters()]
+    actual, expected = map(torch.cat, zip(*pairs, strict=True))
+    return (ours - theirs).abs().max().item(), ((actual - expected).norm() / expected.norm()).item()
+
+
+def measure(run, device):
+    """Print the run's row, and return the hours that the thesis preset would spend on its training steps."""
+    name, _, frame = run.partition("-")
+    torch.manual_seed(0)
+    fast, batch = rawsed.build_model(name, **({"frame": int(frame)} if frame else {})).to(device), BATCHES.get(run, 10)
+    samples = covered = fast.architecture.segment
+    if name == "MULTISCALE":  # its element networks train on one window for each frame
+        fast, samples, covered = fast.body, 4 * fast.hop, fast.hop
+    inputs = 0.02 * torch.randn(batch, samples, device=device)
+    oracle = plain(calibrated(fast, inputs[:2])).to(device)
+    logits, gradient = disagreement(fast, oracle, inputs[:1])
+    assert logits < 1e-2 and gradient < 1e-2, f"{run} is {logits} and {gradient} from the plain form"
+    forms, cells = ((oracle, False), (fast, False), (fast, True)), []
+    steps, peaks = zip(
+        *(with_peak(lambda form=form: training_seconds(form[0], inputs, form[1])) for form in forms), strict=True
+    )
+    few = inputs[: max(6 * SEGMENT // samples, 1)]
+    for seconds, count in (
+        (steps, batch),
+        ([inference_seconds(model, few, mixed) for model, mixed in forms], len(few)),
+    ):
+        slow, *others = (1000 * one * SEGMENT / (count * covered) for one in seconds)
+        cells += [f"{slow:.1f}", *(f"{one:.1f} ({slow / one:.1f}x)" for one in others)]
+    print(
+        "|",
+        " | ".join([run, *cells, f"{peaks[0]:.0f}, {peaks[2]:.0f}", f"{logits:.0e}, {gradient:.0e}"]),
+        "|",
+        flush=True,
+    )
+    return steps[2] * EXAMPLES.get(run, 40 * 60_000) / batch / 3600
+
+
+def main(runs):
+    device = best_device()
     prepare_process(1)
-    mixed = has_bfloat16(device)
-    print(torch.cuda.get_device_name() if device.type == "cuda" else platform.machine(), f"bfloat16: {mixed}")
-    print("| Model | Training, plain | float32 | mixed | Inference, plain | float32 | Largest difference |")
-    for run in options.runs:
-        name, frame = run.split("-")
-        torch.manual_seed(0)
-        waveforms = 0.02 * torch.randn(options.batch, SEGMENT, device=device)
-        fast = calibrated(rawsed.build_model(name, frame=int(frame)).to(device), waveforms[:2])
-        oracle = plain(fast).to(device)
-        with torch.no_grad():
-            difference = (fast(waveforms[:1]) - oracle(waveforms[:1])).abs().max().item()
-        assert difference < 1e-2, f"{run} is {difference} from the plain form"
-        slow, single, half = (
-            training_ms(*pair)
-            for pair in ((oracle, waveforms, False), (fast, waveforms, False), (fast, waveforms, mixed))
-        )
-        slow_inference, inference = (inference_ms(model, waveforms[:6]) for model in (oracle, fast))
-        print(
-            f"| {run} | {slow:.1f} | {single:.1f} ({slow / single:.1f}x) | {half:.1f} ({slow / half:.1f}x) | "
-            f"{slow_inference:.1f} | {inference:.1f} ({slow_inference / inference:.1f}x) | {difference:.0e} |",
-            flush=True,
-        )
-        hours += half * THESIS_SEGMENTS_PER_EPOCH * (70 if run in ("LOG2D-256", "RAW2D-256") else 40) / 3.6e6
-    print(f"Times are in ms. At full size these runs' training steps take {hours:.1f} hours, one after another.")
+    print(
+        torch.cuda.get_device_name() if device.type == "cuda" else platform.machine(), "bfloat16:", has_bfloat16(device)
+    )
+    print("| Model | Training, plain | float32 | mixed | Inference, plain | float32 | mixed |", end=" ")
+    print("Training MB, plain and mixed | Difference in logits and gradient |")
+    hours = {run: measure(run, device) for run in runs or RUNS}
+    in_thesis = sum(value for run, value in hours.items() if "-" in run)
+    print(
+        f"At full size, one after another: {sum(hours.values()):.1f} hours, {in_thesis:.1f} of them the thesis's runs"
+    )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -1,4 +1,4 @@
-"""The thesis's models from stock torch layers: the oracle for the fast forms, and the benchmarks' baseline."""
+"""The models from stock torch layers: the oracle for the fast forms, and the benchmarks' baseline."""
 
 import copy
 
@@ -6,10 +6,13 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from rawsed.models import multiscale
 from rawsed.models.bodies import PlaneBlock, TimeConvolution
+from rawsed.models.gabor import GaborBank
 from rawsed.models.head import Gru
 from rawsed.models.lar import Lar
 from rawsed.models.layers import BatchNorm, Dropout
+from rawsed.models.log_mel import LogMel
 
 
 def stock_norm(norm, kind):
@@ -43,7 +46,7 @@ class PlainLar(nn.Module):
 class PlainPlaneBlock(nn.Module):
     def __init__(self, block):
         super().__init__()
-        self.convolution = block.convolution
+        self.convolution = plain_convolution(block.convolution)
         self.norm, self.pool = stock_norm(block.norm, nn.BatchNorm2d), nn.MaxPool2d((1, block.pool))
 
     def forward(self, planes):
@@ -72,6 +75,33 @@ class PlainGru(nn.Module):
         return self.gru(steps)[0].unflatten(2, (self.directions, -1)).movedim(2, 0)
 
 
+class PlainLogMel(nn.Module):
+    def __init__(self, front_end):
+        super().__init__()
+        self.hop, self.padding = front_end.hop, front_end.padding
+        for name in ("window", "filters"):
+            self.register_buffer(name, getattr(front_end, name))
+
+    def forward(self, waveforms):
+        padded = functional.pad(waveforms, self.padding)
+        spectra = torch.stft(padded, len(self.window), self.hop, window=self.window, center=False, return_complex=True)
+        return 20 * torch.log10((spectra.abs().mT @ self.filters).clamp(min=1e-5))[:, None]
+
+
+class PlainGaborBank(GaborBank):
+    def forward(self, waveforms):
+        spare = self.taps - self.stride
+        padded = functional.pad(waveforms, (spare // 2, spare - spare // 2))
+        outputs = functional.conv1d(padded[:, None], self.filters()[:, None], stride=self.stride)
+        power = functional.avg_pool1d(outputs.square(), 4).unflatten(1, (2, -1)).mean(1).mT
+        return 10 * torch.log10(power + 1e-9 * self.log_floors.exp())[:, None]
+
+
+def plain_gabor_bank(bank):
+    bank.__class__ = PlainGaborBank
+    return bank
+
+
 def plain_convolution(layer):
     layer.__class__ = nn.Conv2d
     return layer
@@ -81,7 +111,10 @@ PLAIN = {
     TimeConvolution: plain_convolution,
     Dropout: lambda dropout: nn.Dropout(dropout.p),
     Lar: PlainLar,
+    LogMel: PlainLogMel,
+    GaborBank: plain_gabor_bank,
     PlaneBlock: PlainPlaneBlock,
+    multiscale.Plain: PlainPlaneBlock,
     Gru: PlainGru,
 }
 

@@ -83,7 +83,7 @@ def test_the_study_runs_through_slurm(tmp_path):
     ):
         pytest.skip("needs Slurm and root")
     study = new_study(tmp_path, TINY)
-    polling = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1"
+    polling = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 8"
     commands = f"snakemake --profile profiles/slurm {polling} all && squeue -h -t all -o %T/%m/%l > jobs"
     shell(study, f"timeout 300 {ROOT}/tests/single_node_slurm.sh sh -c '{commands}'")
     jobs = (study / "jobs").read_text().split()

@@ -18,11 +18,11 @@ from hypothesis import strategies as st
 import rawsed
 from rawsed.commands.detect import Detection
 from rawsed.detection.boxes import as_boxes
-from rawsed.detection.decoding import Decoder, Rule, Timeline, stream_runs
+from rawsed.detection.decoding import Decoder, Rule, Timeline, found_table, stream_runs
 from rawsed.detection.detector import Detector
 from rawsed.detection.onnx_export import export
 from rawsed.detection.scores import Scores
-from rawsed.detection.smoothing import Smoothing, block_smoothing
+from rawsed.detection.smoothing import Box, Smoothing, block_smoothing
 from rawsed.labels.reading import read_labels
 from rawsed.mlflow_runs import Experiment
 from rawsed.models.names import MODELS
@@ -282,14 +282,18 @@ def test_double_threshold_then_gaps_then_length():
 
 def test_boxes_bridge_shallow_dips_and_keep_their_edges():
     scores = np.array([0.6, 0.6, 0, 0, 0.1, 0.9, 0.9, 0.6, 0.9, 0.7, 0.1, 0, 0.3, 0.3], np.float32)
-    np.testing.assert_allclose(as_boxes(scores, 1, 2.5), [0.6, 0.6, 0, 0, 0, *[0.8] * 5, 0, 0, 0.3, 0.3], atol=1e-6)
+    np.testing.assert_allclose(
+        as_boxes(scores, 1, 0.1, 0.0), [0.6, 0.6, 0, 0, 0, *[0.8] * 5, 0, 0, 0.3, 0.3], atol=1e-6
+    )
+    np.testing.assert_allclose(as_boxes(scores, 1, 0.7, 0.0)[5:10], [0.9, 0.9, 0, 0.8, 0.8], atol=1e-6)
+    assert as_boxes(scores, 1, 0.1, 4.0)[[0, 5]] == pytest.approx([0.6 * 0.5**0.7, 0.8])
     for level in (0, 0.7):
-        np.testing.assert_allclose(as_boxes(np.full(9, level, np.float32), 4, 2.5), level, atol=1e-6)
+        np.testing.assert_allclose(as_boxes(np.full(9, level, np.float32), 4, 0.2, 0.0), level, atol=1e-6)
 
 
 @given(st.lists(st.floats(0, 1, width=32), min_size=1, max_size=30), st.integers(1, 8))
 def test_boxes_stay_within_the_scores(scores, step):
-    boxed = as_boxes(np.array(scores, np.float32), step, 2.5)
+    boxed = as_boxes(np.array(scores, np.float32), step, 0.2, 3.0)
     assert len(boxed) == len(scores) and boxed.min() >= -1e-6 and boxed.max() <= max(scores) + 1e-6
 
 
@@ -300,11 +304,14 @@ def test_block_smoothing_keeps_the_last_partial_block():
 
 @given(st.integers(1, 30_000), st.integers(1, 9), st.integers(1, 2), st.sampled_from([1, 4]), st.floats(0.3, 0.7))
 def test_streamed_post_processing_equals_the_whole(frames, parts, block, step, threshold):
-    values, smoothing = np.random.default_rng(frames).random((frames, 1), np.float32), Smoothing(block, ((step, 2.5),))
+    values, smoothing = (
+        np.random.default_rng(frames).random((frames, 1), np.float32),
+        Smoothing(block, (Box(step, 0.3, 3.0),)),
+    )
     rules, durations = [Rule(threshold, threshold - 0.1, 0.25, 0.15)], {"a": frames / 10}
     whole = Decoder(smoothing.of(Scores(["x"], 0.1, {"a": values}, durations))).events(rules)
     runs = stream_runs(smoothing.stream(np.array_split(values, parts)), rules)
-    pd.testing.assert_frame_equal(Timeline(["x"], 0.1 * block, durations, [0]).events(runs, rules), whole)
+    pd.testing.assert_frame_equal(found_table(Timeline(["x"], 0.1 * block, durations, [0]).found(runs, rules)), whole)
 
 
 def test_help_imports_nothing_heavy():

@@ -1,7 +1,9 @@
 """A small study under crashes, faults and DVC."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 from contextlib import chdir
 from io import StringIO
@@ -77,6 +79,16 @@ def test_an_unreadable_source_is_named_and_spares_finished_results(small, bank, 
     message = shell(small, f"unshare -U {SNAKEMAKE}", status=1)  # there, even root cannot read everything
     assert fault in message and "bank/train/background/" in message and "Traceback" not in message
     assert contents(small, "runs/**/*.*") == before
+
+
+def test_a_source_that_changes_while_the_study_runs_is_not_filed_under_its_old_key(small, bank):
+    sounds = shutil.copytree(bank, small / "bank")
+    (small / "params.yaml").write_text(SMALL + "sources: {bank: bank}\n")
+    shutil.rmtree(small / ".work")
+    study, before = stopped_when(small, ".work/jobs/*.json"), written(small, "data/study/*/labels.tsv")
+    next(sounds.glob("train/foreground/*/*")).unlink()
+    os.killpg(study.pid, signal.SIGCONT)
+    assert study.wait() == 1 and written(small, "data/study/*/labels.tsv") == before
 
 
 def test_a_redone_run_reaches_the_report_and_gets_its_own_curves(small):

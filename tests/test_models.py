@@ -6,11 +6,13 @@ import torch
 
 import rawsed
 from rawsed.models import dispatch
+from rawsed.models.architecture import Architecture
+from rawsed.models.gabor import GaborBank
 from rawsed.models.head import Gru
 from rawsed.models.lar import Lar
 from rawsed.models.layers import BatchNorm, Dropout, pad_same
 from rawsed.models.log_mel import LogMel
-from tests.plain import gradient_of, plain
+from tests.plain import calibrated, gradient_of, plain
 
 THESIS_MODELS = ["LOG2D", "RAW2D", "LOG1D", "RAW1D", "PURE1D", "RAW2D_LAR3", "RAW2D_LAR3_TANH"]
 SMALL = {"bands": 32, "channels": 16, "units": 16, "dropout": 0.0}
@@ -106,6 +108,33 @@ def test_fast_models_match_stock_layers(name, training, device):
         (actual * weights.to(device)).mean().backward()
         for key, parameter in model.named_parameters():
             assert_close(parameter.grad, gradient_of(oracle, key), 1e-3, key)
+
+
+@pytest.mark.parametrize(("name", "batch"), [("LOGX", 1), ("LOGX", 6), ("RAWX", 5), ("MULTISCALE", 2)])
+def test_the_other_models_match_stock_layers(name, batch, device):
+    torch.manual_seed(0)
+    waveforms = torch.randn(batch, 9600) * torch.rand(9600).cumsum(0) / 5000
+    model = calibrated(rawsed.build_model(name, channels=16), waveforms)
+    oracle = plain(model).double()
+    ours, theirs = (one.body if name == "MULTISCALE" else one for one in (model.to(device), oracle))
+    actual, expected = ours(waveforms.to(device)), theirs(waveforms.double())
+    assert_close(actual, expected, 1e-4, "logits")
+    if device == "cpu":
+        actual.square().mean().backward(), expected.square().mean().backward()
+        for key, parameter in ours.named_parameters():
+            assert_close(parameter.grad, gradient_of(theirs, key), 2e-3, key)
+
+
+@pytest.mark.parametrize("front_end", [Lar(64, 16), Lar(64, 16, (32, 64, 128), True), GaborBank(Architecture("", 960))])
+def test_learned_front_ends_have_nearly_the_same_gradients_in_bfloat16(front_end):
+    torch.manual_seed(0)
+    waveforms, gradients = torch.randn(2, 1920), []
+    for mixed in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+            loss = front_end(waveforms).float().square().mean()
+        gradients.append(torch.autograd.grad(loss, list(front_end.parameters())))
+    for exact, rounded in zip(*gradients, strict=True):
+        assert torch.cosine_similarity(exact.flatten(), rounded.flatten(), dim=0, eps=1e-30) > 0.98
 
 
 @pytest.mark.parametrize("name", THESIS_MODELS)

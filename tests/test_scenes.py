@@ -71,7 +71,7 @@ def test_sounds_without_onset_or_offset_touch_the_scenes_ends(bank, tmp_path):
 
 
 def test_desed_co_occurrence(tmp_path):
-    split = BankSplit(tmp_path, dict.fromkeys(["Speech", "Vacuum_cleaner", "Dog"], ()), {"tick": ()}, {})
+    split = BankSplit(tmp_path, "train", dict.fromkeys(["Speech", "Vacuum_cleaner", "Dog"], ()), {"tick": ()}, {})
     random = np.random.default_rng(0)
     scenes = [labels for labels in (draw_classes(split, "desed", random) for _ in range(3000)) if labels[0][0] == "V"]
     rest = [label for labels in scenes for label in labels[1:]]

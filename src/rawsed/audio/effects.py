@@ -3,9 +3,11 @@
 from functools import cache
 
 import numpy as np
-from python_stretch import Signalsmith
 from scipy.signal import oaconvolve
 
+from rawsed.audio.reading import resample
+
+_PIECE, _SEARCH, _OVERLAP = 0.082, 0.01468, 0.012  # SoX's defaults, in seconds
 # Freeverb's delays in samples at 44.1 kHz, and SoX's default damping and wet gain.
 _COMBS = (1116, 1188, 1277, 1356, 1422, 1491, 1557, 1617)
 _ALL_PASSES = (225, 341, 441, 556)
@@ -21,14 +23,28 @@ def fade(samples: np.ndarray, length: int) -> np.ndarray:
     return faded
 
 
+def _stretch(samples: np.ndarray, sample_rate: int, factor: float) -> np.ndarray:
+    """Make a sound `factor` times as long by joining pieces of it where their waveforms agree best (WSOLA)."""
+    piece, search, overlap = (round(seconds * sample_rate) for seconds in (_PIECE, _SEARCH, _OVERLAP))
+    length, hop = round(len(samples) * factor), piece - overlap
+    padded, out = np.pad(samples, (search + piece, search + 4 * piece)), np.zeros(length + piece, np.float32)
+    energy, ramp = np.cumsum(np.square(padded), dtype=float), np.linspace(0, 1, overlap, dtype=np.float32)
+    out[:piece] = padded[search + piece :][:piece]
+    for start in range(hop, length, hop):
+        first = search // 2 + piece + round((start + piece / 2) / factor - piece / 2)
+        tail, candidates = out[start : start + overlap], padded[first : first + search + overlap - 1]
+        sizes = energy[first + overlap - 1 :][:search] - energy[first - 1 :][:search]
+        best = first + int(np.argmin(sizes - 2 * np.correlate(candidates, tail)))
+        tail += ramp * (padded[best : best + overlap] - tail)
+        out[start + overlap : start + piece] = padded[best + overlap : best + piece]
+    return out[:length]
+
+
 def shift_pitch(samples: np.ndarray, sample_rate: int, semitones: float) -> np.ndarray:
-    """Change the pitch and keep the length."""
-    block = round(0.05 * sample_rate)
-    shifter = Signalsmith.Stretch(0)
-    shifter.configure(1, block, round(block * 0.4))
-    shifter.setTransposeSemitones(semitones)
-    padded = np.pad(samples, block)
-    return np.array(shifter.process(padded[None]))[0, block:-block]
+    """Change the pitch and keep the length, by SoX's method: stretch, then resample."""
+    factor = 2 ** (semitones / 12)
+    shifted = resample(_stretch(samples, sample_rate, factor), sample_rate * factor, sample_rate)[: len(samples)]
+    return np.pad(shifted, (0, len(samples) - len(shifted)))
 
 
 @cache

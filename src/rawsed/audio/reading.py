@@ -1,5 +1,6 @@
 """Reading any file that soundfile reads as mono float32 at a chosen rate."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,8 +49,8 @@ def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
                 raise InputError(f"{path}: its length is unknown or over {LONGEST_HOURS} hours; re-encode or split it")
             yield file
     except soundfile.LibsndfileError as error:
-        path.open("rb").close()  # libsndfile does not say why the system refused a file
-        raise InputError(f"{path}: cannot be read as audio ({error.error_string.strip()})") from error
+        cause = error.error_string.strip() if os.access(path, os.R_OK) else "Permission denied"
+        raise InputError(f"{path}: cannot be read as audio ({cause})") from error
 
 
 def audio_info(path: Path) -> AudioInfo:

@@ -142,6 +142,7 @@ def _prepare(threads: int | None) -> None:
     help="Draw spectrograms with the detections.  [default: beside -o]",
 )
 @click.option("--threshold", type=_PROBABILITY, help="For every class.  [default: the model's own]")
+@click.option("--mixed-precision", is_flag=True, help="Use bfloat16 where the hardware has it: faster, less exact.")
 @_threads
 def detect(
     model: Path,
@@ -151,6 +152,7 @@ def detect(
     scores: Path | None,
     plot: str | None,
     threshold: float | None,
+    mixed_precision: bool,
     threads: int | None,
 ) -> None:
     """Find events in audio files and folders."""
@@ -158,7 +160,8 @@ def detect(
     from rawsed.commands.detect import Detection
 
     plots = None if plot is None else Path(plot or out.absolute().with_name(f"{out.absolute().stem}_plots"))
-    if skipped := Detection(model, audio, out, file_format or _format_of(out), scores, plots, threshold).run(_say):
+    detection = Detection(model, audio, out, file_format or _format_of(out), scores, plots, threshold, mixed_precision)
+    if skipped := detection.run(_say):
         raise click.ClickException(f"{skipped} of the recordings could not be read")
 
 

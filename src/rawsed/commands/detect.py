@@ -5,21 +5,20 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
-import pandas as pd
 from tqdm import tqdm
 
 from rawsed.audio.reading import audio_info, find_audio
+from rawsed.detection.decoding import Found, found_table
 from rawsed.detection.model_file import load
 from rawsed.detection.score_tables import score_writer, write_rules
 from rawsed.errors import InputError
 from rawsed.files import check_writable, content_hash
 from rawsed.labels.recordings import Say
-from rawsed.labels.table import COLUMNS, Labels, join_tables
+from rawsed.labels.table import Labels
 from rawsed.labels.writing import label_paths, paths_for, write_labels
-
-_EVENT_COLUMNS = [*COLUMNS, "confidence"]
 
 
 def name_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
@@ -46,19 +45,21 @@ class _Journal:
 
     def __init__(self, out: Path, settings: list[object]) -> None:
         self.path, self.settings = out.absolute().with_name(f".{out.absolute().name}.resume"), settings
-        self.finished: dict[str, dict[str, list[object]]] = {}
+        self.finished: dict[str, list[Found]] = {}
         for line in self.path.read_text().splitlines() if self.path.exists() else []:
             with suppress(ValueError):  # a line that was cut short
-                key, columns = json.loads(line)
-                self.finished[key] = columns
+                key, rows = json.loads(line)
+                self.finished[key] = rows
 
-    def key(self, name: str, audio: Path) -> str:
-        status = audio.stat()
-        return json.dumps([self.settings, name, os.fspath(audio.resolve()), status.st_size, status.st_mtime_ns])
+    def key(self, name: str, audio: Path, outputs: list[Path]) -> str:
+        if not audio.is_file():
+            raise InputError(f"{audio}: no such file")
+        status, paths = audio.stat(), [os.fspath(path) for path in (audio.resolve(), *outputs)]
+        return json.dumps([self.settings, name, paths, status.st_size, status.st_mtime_ns])
 
-    def add(self, key: str, events: pd.DataFrame) -> None:
+    def add(self, key: str, rows: list[Found]) -> None:
         with self.path.open("a") as file:
-            file.write("\n" + json.dumps([key, {column: events[column].tolist() for column in _EVENT_COLUMNS}]))
+            file.write("\n" + json.dumps([key, rows]))
 
 
 @dataclass
@@ -72,6 +73,7 @@ class Detection:
     scores: Path | None = None
     plots: Path | None = None
     threshold: float | None = None
+    mixed_precision: bool = False
 
     def __post_init__(self) -> None:
         self.recordings = name_recordings(self.inputs)
@@ -80,7 +82,7 @@ class Detection:
         if self.plots and self.plots.suffix.lower() == ".png" and len(self.recordings) == 1:
             self.plot_paths = dict.fromkeys(self.recordings, self.plots)
         self._check_outputs()
-        self.detector = load(self.model)
+        self.detector = load(self.model, mixed_precision=self.mixed_precision)
         if self.threshold is not None:
             self.detector = self.detector.at_threshold(self.threshold)
 
@@ -95,7 +97,7 @@ class Detection:
                     f"{path}: exists beside its recording and may be your own labels; choose another folder"
                 )
 
-    def _detect(self, name: str, audio: Path) -> pd.DataFrame:
+    def _detect(self, name: str, audio: Path) -> list[Found]:
         detector = self.detector
         with ExitStack() as stack:
             write = None
@@ -104,36 +106,38 @@ class Detection:
                     self.score_paths[name], detector.classes, detector.hop, audio_info(audio).duration
                 )
                 write = stack.enter_context(writer)
-            events = detector.detect(audio, on_scores=write).assign(filename=name)
+            rows = [(name, *row[1:]) for row in detector.find(audio, on_scores=write)]
         if self.plots:
             from rawsed.detection.picture import draw_detections  # matplotlib is slow to import
 
-            draw_detections(audio, detector.sample_rate, events, detector.classes, self.plot_paths[name])
-        return events
+            draw_detections(audio, detector.sample_rate, found_table(rows), detector.classes, self.plot_paths[name])
+        return rows
 
     def run(self, say: Say) -> int:
         """Write the events of every recording that can be read, and return how many cannot."""
-        journal, tables, resumed = _Journal(self.out, [content_hash(self.model), self.threshold]), {}, 0
+        journal, found, resumed = (
+            _Journal(self.out, [content_hash(self.model), self.threshold, self.mixed_precision]),
+            {},
+            0,
+        )
         if self.scores:
             write_rules(self.scores, self.detector.classes, self.detector.rules)
         for name, audio in tqdm(self.recordings.items(), "detecting", unit="file", leave=False, disable=None):
             try:
-                audio_info(audio)
-                key = journal.key(name, audio)
                 extras = [paths[name] for paths in (self.score_paths, self.plot_paths) if paths]
-                key += json.dumps(list(map(os.fspath, extras)))
+                key = journal.key(name, audio, extras)
                 if key in journal.finished and all(path.exists() for path in extras):
-                    tables[name], resumed = pd.DataFrame(journal.finished[key]), resumed + 1
+                    found[name], resumed = journal.finished[key], resumed + 1
                 else:
-                    tables[name] = self._detect(name, audio)
-                    journal.add(key, tables[name])
+                    found[name] = self._detect(name, audio)
+                    journal.add(key, found[name])
             except InputError as error:
                 say(f"Skipped {error}")
-        if tables:
-            labels = Labels(join_tables(tables.values()), list(tables))
+        if found:
+            labels = Labels(found_table(chain.from_iterable(found.values())), list(found))
             write_labels(labels, self.out, self.file_format, self.detector.sample_rate / 2, list(self.recordings))
             earlier = f" ({resumed} from an earlier run)" if resumed else ""
-            say(f"Wrote {len(labels.events)} events in {len(tables)} recordings{earlier} to {self.out}")
-        if len(tables) == len(self.recordings):
+            say(f"Wrote {len(labels.events)} events in {len(found)} recordings{earlier} to {self.out}")
+        if len(found) == len(self.recordings):
             journal.path.unlink(missing_ok=True)
-        return len(self.recordings) - len(tables)
+        return len(self.recordings) - len(found)

@@ -42,7 +42,7 @@ from rawsed.training.stages import EPOCHS, Stage, StageData, StageRecipe, typica
 _DEFAULT_STEPS = 4000
 _STAGE_SHARES = (0.2, 0.6, 0.12, 0.08)  # of the time budget
 _STEPS_PER_TIMED_EPOCH = 50
-_TUNING_SECONDS_PER_CLASS = 1.0
+_TUNING_SECONDS_PER_CLASS = 0.3
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,17 @@ import pandas as pd
 
 from rawsed.detection.scores import Scores
 
-_ROUNDING = 1e-9
+Found = tuple[str, float, float, str, float]  # a row of the event table, with its confidence
+_COLUMN_TYPES = {"filename": object, "onset": float, "offset": float, "event_label": object, "confidence": float}
+_ROUNDING, _NO_SPANS = 1e-9, np.zeros((0, 4))
+
+
+def found_table(rows: Iterable[Found]) -> pd.DataFrame:
+    listed = list(rows)
+    columns = zip(*listed, strict=True) if listed else [()] * len(_COLUMN_TYPES)
+    return pd.DataFrame(
+        {name: np.array(one, kind) for (name, kind), one in zip(_COLUMN_TYPES.items(), columns, strict=True)}
+    )
 
 
 @dataclass(frozen=True)
@@ -65,13 +75,13 @@ class Timeline:
         long_enough = times[:, 1] - times[:, 0] >= max(rule.min_length - _ROUNDING, _ROUNDING)
         return np.column_stack([recordings, times, runs[:, 2]])[long_enough]
 
-    def events(self, runs: Sequence[np.ndarray], rules: Sequence[Rule]) -> pd.DataFrame:
-        by_class = [self.spans(*pair) for pair in zip(runs, rules, strict=True)]
+    def found(self, runs: Sequence[np.ndarray], rules: Sequence[Rule]) -> list[Found]:
+        by_class = [self.spans(own, rule) if len(own) else _NO_SPANS for own, rule in zip(runs, rules, strict=True)]
         spans, labels = np.concatenate(by_class), np.repeat(np.array(self.classes, object), list(map(len, by_class)))
         order = np.lexsort((spans[:, 1], spans[:, 0]))
         recordings, onsets, offsets, peaks = spans[order].T
-        columns = {"filename": self.names[recordings.astype(int)], "onset": onsets, "offset": offsets}
-        return pd.DataFrame(columns | {"event_label": labels[order], "confidence": peaks})
+        columns = self.names[recordings.astype(int)], onsets, offsets, labels[order], peaks
+        return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
 class Decoder:
@@ -88,18 +98,18 @@ class Decoder:
 
     def events(self, rules: Sequence[Rule]) -> pd.DataFrame:
         runs = [_runs(track, rule.floor) for track, rule in zip(self.tracks, rules, strict=True)]
-        return self.timeline.events(runs, rules)
+        return found_table(self.timeline.found(runs, rules))
 
     def at(self, threshold: float) -> pd.DataFrame:
         return self.events([Rule(threshold)] * len(self.tracks))
 
 
 def stream_runs(blocks: Iterable[np.ndarray], rules: Sequence[Rule]) -> list[np.ndarray]:
-    """Each class's runs in one recording's blocks of scores, for `Timeline.events`. The scores are not kept."""
+    """Each class's runs in one recording's blocks of scores, for `Timeline.found`. The scores are not kept."""
     parts, first = [[np.zeros((0, 3))] for _ in rules], 0
+    floors = np.array([rule.floor for rule in rules], np.float32)
     for block in blocks:
-        for index, rule in enumerate(rules):
-            if len(runs := _runs(block[:, index], rule.floor)):
-                parts[index].append(runs + np.array([first, first, 0]))
+        for index in np.flatnonzero((block >= floors).any(0)):
+            parts[index].append(_runs(block[:, index], floors[index]) + np.array([first, first, 0]))
         first += len(block)
     return [np.concatenate(part) for part in parts]

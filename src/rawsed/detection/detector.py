@@ -11,9 +11,9 @@ import pandas as pd
 from rawsed.audio.filters import apply_taps
 from rawsed.audio.noise import gain_to, noise_level
 from rawsed.audio.reading import audio_info, read_audio, read_blocks, resample_blocks, to_mono
-from rawsed.detection.decoding import Rule, Timeline, stream_runs
+from rawsed.detection.decoding import Found, Rule, Timeline, found_table, stream_runs
 from rawsed.detection.inference import frame_scores
-from rawsed.detection.scores import Scores
+from rawsed.detection.scores import Scores, frame_edges
 from rawsed.detection.smoothing import Smoothing
 from rawsed.errors import InputError
 from rawsed.labels.recordings import Recordings
@@ -33,6 +33,7 @@ class Detector:
     smoothing: Smoothing
     rules: list[Rule]
     noise_level: float | None = None  # each recording is scaled so that its noise has this RMS
+    mixed_precision: bool = False  # bfloat16 where the hardware has it
 
     @classmethod
     def untuned(cls, network: Network, classes: list[str]) -> "Detector":
@@ -63,11 +64,17 @@ class Detector:
 
         `threshold` replaces the model's per-class ones. `on_scores` is given each block of smoothed scores.
         """
-        rules = self.rules if threshold is None else self.at_threshold(threshold).rules
+        detector = self if threshold is None else self.at_threshold(threshold)
+        return found_table(detector.find(audio, sample_rate, on_scores))
+
+    def find(
+        self, audio: Audio, sample_rate: int | None = None, on_scores: Callable[[np.ndarray], object] | None = None
+    ) -> list[Found]:
+        """The rows of `detect`. For a short recording, a table costs as much as the network."""
         source = _Source(audio, sample_rate, self.sample_rate)
         blocks = self.smoothing.stream(self.raw_scores(source))
-        runs = stream_runs(_observed(blocks, on_scores) if on_scores else blocks, rules)
-        return Timeline(self.classes, self.hop, {source.name: source.duration}, [0]).events(runs, rules)
+        runs = stream_runs(_observed(blocks, on_scores) if on_scores else blocks, self.rules)
+        return Timeline(self.classes, self.hop, {source.name: source.duration}, [0]).found(runs, self.rules)
 
     def scores(self, audio: Audio, sample_rate: int | None = None, *, smooth: bool = True) -> pd.DataFrame:
         """One row per frame: `onset`, `offset` and a column for each class."""
@@ -75,7 +82,7 @@ class Detector:
         blocks = self.raw_scores(source)
         values = np.concatenate(list(self.smoothing.stream(blocks) if smooth else blocks))
         hop = self.hop if smooth else self.network.hop / self.sample_rate
-        edges = np.minimum(np.arange(len(values) + 1) * hop, source.duration)
+        edges = frame_edges(len(values), hop, source.duration)
         return pd.DataFrame(
             np.column_stack([edges[:-1], edges[1:], values]), columns=["onset", "offset", *self.classes]
         )
@@ -85,7 +92,8 @@ class Detector:
         if self.noise_level:
             gain = gain_to(self.noise_level, noise_level(blocks, self.sample_rate))
             blocks = (gain * block for block in blocks)
-        return frame_scores(self.network.eval(), blocks, overlap)
+        network = self.network.eval() if self.network.training else self.network
+        return frame_scores(network, blocks, overlap, self.mixed_precision)
 
     def score_recordings(self, recordings: Recordings, taps: np.ndarray | None = None, overlap: bool = True) -> Scores:
         """Unsmoothed scores of whole recordings, after an FIR filter if `taps` are given."""

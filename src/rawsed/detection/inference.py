@@ -6,13 +6,16 @@ from itertools import groupby, islice
 import numpy as np
 import torch
 
+from rawsed.models.dispatch import precision
 from rawsed.models.network import Network
 from rawsed.streams import overlapping_windows
 
 _SAMPLES_PER_BATCH = {"cpu": 250_000, "cuda": 2_500_000}
 
 
-def frame_scores(network: Network, blocks: Iterable[np.ndarray], overlap: bool = True) -> Iterator[np.ndarray]:
+def frame_scores(
+    network: Network, blocks: Iterable[np.ndarray], overlap: bool = True, mixed_precision: bool = False
+) -> Iterator[np.ndarray]:
     """Yield probabilities (frames, classes) in float32 for mono blocks at the network's rate.
 
     With `overlap`, the frames at either end of a segment are context only. Without, segments run end to end,
@@ -24,8 +27,10 @@ def frame_scores(network: Network, blocks: Iterable[np.ndarray], overlap: bool =
     while batch := list(islice(windows, max(_SAMPLES_PER_BATCH[device.type] // segment, 1))):
         for length, alike in groupby(batch, lambda window: network.padded_length(len(window[0]))):
             waveforms, kept = zip(*alike, strict=True)
-            padded = np.stack([np.pad(waveform, (0, length - len(waveform))) for waveform in waveforms])
-            with torch.inference_mode():
-                scores = network(torch.from_numpy(padded).to(device)).sigmoid().cpu().numpy()
+            padded = np.zeros((len(waveforms), length), np.float32)
+            for row, waveform in zip(padded, waveforms, strict=True):
+                row[: len(waveform)] = waveform
+            with torch.inference_mode(), precision(device, mixed_precision):
+                scores = network(torch.from_numpy(padded).to(device)).float().sigmoid().cpu().numpy()
             for window, part in zip(scores, kept, strict=True):
                 yield window[part.start // hop : -(-part.stop // hop)]

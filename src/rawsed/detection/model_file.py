@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import asdict
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from safetensors.torch import save as serialise
 
 from rawsed.detection.decoding import Rule
 from rawsed.detection.detector import Detector
-from rawsed.detection.smoothing import Smoothing
+from rawsed.detection.smoothing import Box, Smoothing
 from rawsed.errors import InputError
 from rawsed.files import atomic
 from rawsed.models.architecture import Architecture
@@ -39,7 +40,9 @@ def save(detector: Detector, path: Path) -> None:
         partial.write_bytes(serialise(weights, {"rawsed": json.dumps(describe(detector))}))
 
 
-def load(path: str | os.PathLike[str], device: str | torch.device | None = None) -> Detector:
+def load(
+    path: str | os.PathLike[str], device: str | torch.device | None = None, mixed_precision: bool = False
+) -> Detector:
     """Open a model file, on CUDA if there is one and no `device` is given."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file")
@@ -51,9 +54,9 @@ def load(path: str | os.PathLike[str], device: str | torch.device | None = None)
             raise InputError(f"{path}: was written by a newer rawsed; upgrade to open it")
         network = build(Architecture(**description["architecture"]))
         network.load_state_dict(weights)
-        smoothing = Smoothing(description["smoothing"]["block"], tuple(map(tuple, description["smoothing"]["boxes"])))
+        smoothing = Smoothing(description["smoothing"]["block"], tuple(starmap(Box, description["smoothing"]["boxes"])))
         rules = [Rule(**rule) for rule in description["rules"]]
         classes, noise_level = description["classes"], description["noise_level"]
     except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: is not a rawsed model file, or is damaged ({error})") from error
-    return Detector(network.to(device or best_device()).eval(), classes, smoothing, rules, noise_level)
+    return Detector(network.to(device or best_device()).eval(), classes, smoothing, rules, noise_level, mixed_precision)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rawsed.detection.decoding import Rule
-from rawsed.detection.scores import Scores
+from rawsed.detection.scores import Scores, frame_edges
 from rawsed.errors import InputError
 from rawsed.files import atomic, write_json
 from rawsed.labels.delimited import column_key, read_text, split_rows
@@ -31,7 +31,7 @@ def score_writer(
 
         def write(block: np.ndarray) -> None:
             nonlocal written
-            edges = np.minimum(np.arange(written, written + len(block) + 1) * hop, duration)
+            edges = frame_edges(len(block), hop, duration, written)
             rows = np.column_stack([edges[:-1], edges[1:], block])[np.diff(edges.round(6)) > 0]
             file.write(row * len(rows) % tuple(rows.ravel().tolist()))
             written += len(block)

@@ -10,6 +10,11 @@ from rawsed.files import atomic
 FORMAT_VERSION = 1
 
 
+def frame_edges(frames: int, hop: float, duration: float, first: int = 0) -> np.ndarray:
+    """The times between frames, and at both ends, from frame `first` on. None passes the end of the audio."""
+    return np.minimum(np.arange(first, first + frames + 1) * hop, duration)
+
+
 @dataclass(frozen=True)
 class Scores:
     """Each recording's (frames, classes) scores. Frame i starts at i * hop seconds; the last ends with the audio."""

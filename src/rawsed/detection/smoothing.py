@@ -2,14 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from rawsed.detection.boxes import as_boxes
 from rawsed.detection.scores import Scores
 from rawsed.streams import overlapping_windows
 
 _BLOCKS_AT_ONCE, _BOX_CONTEXT = 8192, 1024
+
+
+class Box(NamedTuple):
+    """The settings of `as_boxes`."""
+
+    step: int
+    share: float
+    full_length: float
 
 
 @dataclass(frozen=True)
@@ -17,13 +25,16 @@ class Smoothing:
     """Means over end-to-end blocks of frames, as in the thesis, and then event boxes if any are set."""
 
     block: int = 1
-    boxes: tuple[tuple[int, float], ...] = ()  # each class's step and ratio
+    boxes: tuple[Box, ...] = ()  # one for each class
 
     def _apply(self, values: np.ndarray) -> np.ndarray:
         starts = np.arange(0, len(values), self.block)
         means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))[:, None].astype(np.float32)
-        for index, settings in enumerate(self.boxes):
-            means[:, index] = as_boxes(means[:, index], *settings)
+        if self.boxes:
+            from rawsed.detection.boxes import as_boxes  # Numba is slow to import
+
+            for index, box in enumerate(self.boxes):
+                means[:, index] = as_boxes(means[:, index].astype(np.float32), *box)
         return means
 
     def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

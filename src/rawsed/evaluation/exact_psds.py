@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rawsed.detection.scores import Scores
+from rawsed.detection.scores import Scores, frame_edges
 from rawsed.evaluation.psds import MOST_FALSE_ALARMS_PER_HOUR, SCENARIOS
 from rawsed.labels.table import merge_overlaps
 
@@ -19,7 +19,7 @@ def exact_psds(scores: Scores, events: pd.DataFrame) -> dict[str, float]:
     numbers, tables = [str(index) for index in range(len(classes))], {}
     columns = pd.Index(scores.classes).get_indexer(classes)
     for name, values in scores.values.items():
-        edges = np.minimum(np.arange(len(values) + 1) * scores.hop, scores.durations[name])
+        edges = frame_edges(len(values), scores.hop, scores.durations[name])
         own = np.where(columns >= 0, values[:, columns], 0)  # a class that the model lacks is never detected
         rows = np.column_stack([edges[:-1], edges[1:], own])[np.diff(edges) > _TOUCHING]
         tables[name] = pd.DataFrame(rows, columns=["onset", "offset", *numbers])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,13 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from rawsed.detection.decoding import Decoder, Rule
 from rawsed.detection.scores import Scores
-from rawsed.detection.smoothing import Smoothing
+from rawsed.detection.smoothing import Box, Smoothing
 from rawsed.evaluation.pairs import expand_ranges, sort_key
 from rawsed.evaluation.tolerances import Tolerances
 
-_THRESHOLDS = np.round(np.arange(0.2, 0.96, 0.05), 2).tolist()
-_BOXES = list(product((2, 1, 4, 8), (2.5, 1.3, 1.7, 5.0, 12.0)))  # step and ratio; the first is the default
+_THRESHOLDS = np.round(np.arange(0.15, 0.96, 0.05), 2).tolist()
+_SHAPES = ((5, 0.2), (3, 0.4), (1, 0.2), (1, 0.4), (1, 0.7))  # step and share; later ones part closer events
+_WORTH_A_CHANGE = 0.02  # in F1, so that chance does not choose the shape
 _TIGHT_COLLAR_FRAMES = 2.5
 
 
@@ -43,7 +43,7 @@ class ClassReference:
 
 
 def tune(scores: Scores, events: pd.DataFrame) -> tuple[Smoothing, list[Rule]]:
-    """Each class's event boxes, threshold and shortest event. A class without events gets the default rule.
+    """Each class's event boxes and threshold. A class without events gets the default rule.
 
     The score is the mean F1 at DCASE's collar and at one of 2.5 frames, which matters for short events. It is
     averaged over neighbouring thresholds, so that a lucky one does not win.
@@ -51,19 +51,18 @@ def tune(scores: Scores, events: pd.DataFrame) -> tuple[Smoothing, list[Rule]]:
     collars = [Tolerances(), Tolerances(collar=min(_TIGHT_COLLAR_FRAMES * scores.hop, Tolerances().collar))]
     boxes, rules = [], []
     for index, name in enumerate(scores.classes):
-        reference, best = ClassReference(events, name, list(scores.values)), (0.0, _BOXES[0], Rule())
+        reference, best = ClassReference(events, name, list(scores.values)), (-1.0, Box(*_SHAPES[0], 0.0), Rule())
         own = replace(scores, classes=[name], values={file: one[:, [index]] for file, one in scores.values.items()})
-        typical, short = np.quantile(reference.lengths, [0.5, 0.05]) if len(reference.lengths) else (0, 0)
-        for box in (one for one in _BOXES if typical and (one[0] - 1) * scores.hop <= typical / 2):
+        typical, short = np.quantile(reference.lengths / scores.hop, [0.5, 0.1]) if len(reference.lengths) else (0, 0)
+        for step, share in (shape for shape in _SHAPES if typical and shape[0] - 1 <= typical / 2):
+            box = Box(step, share, round(float(short), 2))
             decoder = Decoder(Smoothing(boxes=(box,)).of(own))
-            for min_length in (0.0, round(float(short) / 2, 6)):
-                candidates = [Rule(threshold, min_length=min_length) for threshold in _THRESHOLDS]
-                spans = (decoder.spans(0, rule) for rule in candidates)
-                f1 = [np.mean([reference.f1(found, collar) for collar in collars]) for found in spans]
-                steady = np.convolve(np.pad(f1, 2, "edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
-                steady -= 1e-3 * np.abs(np.array(_THRESHOLDS) - 0.5)  # of equals, the middle one
-                if steady.max() > best[0]:
-                    best = steady.max(), box, candidates[steady.argmax()]
+            spans = (decoder.spans(0, Rule(threshold)) for threshold in _THRESHOLDS)
+            f1 = [np.mean([reference.f1(found, collar) for collar in collars]) for found in spans]
+            steady = np.convolve(np.pad(f1, 2, "edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
+            steady -= 1e-3 * np.abs(np.array(_THRESHOLDS) - 0.5)  # of equals, the middle one
+            if steady.max() > best[0] + min(_WORTH_A_CHANGE, (1 - best[0]) / 10):
+                best = steady.max(), box, Rule(_THRESHOLDS[steady.argmax()])
         boxes.append(best[1])
         rules.append(best[2])
     return Smoothing(boxes=tuple(boxes)), rules

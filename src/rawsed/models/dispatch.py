@@ -32,5 +32,9 @@ def has_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def precision(device: torch.device, mixed: bool) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=mixed and has_bfloat16(device))
+
+
 def full_precision(tensor: Tensor) -> torch.autocast:
     return torch.autocast(tensor.device.type, enabled=False)

@@ -31,6 +31,11 @@ QUESTIONS = (
 )
 
 
+def with_seeds_redrawn(samples: np.ndarray) -> np.ndarray:
+    """From (seeds, resamples of the clips) to samples of the mean over seeds."""
+    return np.take_along_axis(samples, np.random.default_rng(0).integers(len(samples), size=samples.shape), 0).mean(0)
+
+
 def _difference(first: list[Run], second: list[Run], metric: str) -> tuple[float, np.ndarray]:
     """The mean difference over seeds, and samples of it that redraw both the clips and the seeds."""
     values = [
@@ -38,8 +43,7 @@ def _difference(first: list[Run], second: list[Run], metric: str) -> tuple[float
         for one, other in zip(first, second, strict=True)
     ]
     ours, theirs = (np.array([run.details["bootstrap"][metric] for run in side]) for side in (first, second))
-    seeds = np.random.default_rng(0).integers(len(first), size=ours.shape)
-    return float(np.mean(values)), np.take_along_axis(ours - theirs, seeds, 0).mean(0)
+    return float(np.mean(values)), with_seeds_redrawn(ours - theirs)
 
 
 def compare(runs: list[Run]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Jobs whose output paths hold a hash of all they read, so that an output that exists is up to date."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ class Job:
     output: str
     arguments: dict[str, Any]  # of the module's `run` function
     needs: list[str]
+    files: dict[str, str]  # the content keys of the user's files that it reads
 
     @property
     def folder(self) -> str:
@@ -50,11 +51,13 @@ class Source:
     path: str
     version: str = ""
     maker: Job | None = None
+    files: dict[str, str] = field(default_factory=dict)
 
 
 def users_files(root: Path, *parts: Path) -> Source:
     """The user's file or folder, of which only the listed parts count if any are given."""
-    return Source(root.as_posix(), digest([content_key(part) for part in parts or [root] if part.exists()]))
+    files = {part.as_posix(): content_key(part) for part in parts or [root] if part.exists()}
+    return Source(root.as_posix(), digest(list(files.values())), files=files)
 
 
 class JobGraph:
@@ -71,14 +74,16 @@ class JobGraph:
         `tracking` only labels the run in MLflow, so it is no part of the key.
         """
         needs, keyed, passed = list(arguments.pop("needs", [])), {}, {}
+        files: dict[str, str] = {}
         for key, value in arguments.items():
             source = Source(value.folder, maker=value) if isinstance(value, Job) else value
             if isinstance(source, Source):
                 needs += [source.maker] if source.maker else []
+                files |= source.files
                 keyed[key], passed[key] = source.version or source.path, source.path
             else:
                 keyed[key] = passed[key] = value
         keyed.pop("tracking", None)
         rule = next(rule for rule in OUTPUTS if module.startswith(rule))
         output = OUTPUTS[rule].format(job=f"{name}-{digest(keyed, code_key(f'rawsed.study.jobs.{module}'))}")
-        return self.jobs.setdefault(output, Job(module, rule, output, passed, [job.output for job in needs]))
+        return self.jobs.setdefault(output, Job(module, rule, output, passed, [job.output for job in needs], files))

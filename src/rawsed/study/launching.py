@@ -14,7 +14,7 @@ from rawsed.errors import InputError
 from rawsed.files import write_json, write_text
 from rawsed.study import safekeeping
 from rawsed.study.job_graph import OUTPUTS, STAGES
-from rawsed.study.keys import WORK, digest
+from rawsed.study.keys import WORK, code_key, digest
 from rawsed.study.params import load_settings
 from rawsed.study.plan import Plan
 
@@ -67,7 +67,8 @@ class Study:
             self.lock()
             safekeeping.release()
             for output, job in self.plan.jobs.items():
-                write_json(Path(self.arguments_file(output)), {"module": job.module, "output": output, **job.arguments})
+                code = code_key(f"rawsed.study.jobs.{job.module}")
+                write_json(Path(self.arguments_file(output)), vars(job) | {"code": code})
         except OSError as error:
             sys.exit(f"Error: {error}")
 

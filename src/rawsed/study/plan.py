@@ -80,9 +80,12 @@ class Plan(JobGraph):
     def _score(self, trained: Job, conditions: Sequence[str]) -> Job:
         cutoff = self.settings.evaluation.cutoff_hz if {"lowpass", "highpass"} & set(conditions) else None
         sets = self._sets("validation", "test", *conditions)
-        scores = self.add(
-            "score", f"{Path(trained.folder).name}/scores", run=trained, conditions=conditions, cutoff=cutoff, **sets
-        )
+        options = {
+            "conditions": conditions,
+            "cutoff": cutoff,
+            "mixed_precision": self.settings.training.mixed_precision,
+        }
+        scores = self.add("score", f"{Path(trained.folder).name}/scores", run=trained, **options, **sets)
         self.runs[-1]["scores"] = scores.folder
         return scores
 

@@ -25,7 +25,7 @@ def _is_hidden_matrix(name: str, values: torch.Tensor) -> bool:
     return values.ndim > 1 and name.startswith(("body", "head.gru")) and "bias" not in name
 
 
-def _optimiser(model: Network) -> Muon:
+def cosine_optimiser(model: Network) -> Muon:
     hidden, others = (
         [values for name, values in model.named_parameters() if _is_hidden_matrix(name, values) == wanted]
         for wanted in (True, False)
@@ -51,7 +51,7 @@ def cosine_training(
     objective = Objective(model)
     return Training(
         objective,
-        _optimiser(model),
+        cosine_optimiser(model),
         lambda random: (draw(random, BATCH_SIZE) for _ in range(steps_per_epoch)),
         steps_per_epoch,
         epochs,

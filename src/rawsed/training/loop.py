@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from rawsed.errors import InputError
-from rawsed.models.dispatch import has_bfloat16
+from rawsed.models.dispatch import precision
 from rawsed.training.checkpoint import Progress, load_checkpoint, save_checkpoint
 from rawsed.training.objectives import Objective
 from rawsed.training.observer import Observer, Record
@@ -66,7 +66,6 @@ class Training:
         self, epoch: int, progress: Progress, share_done: Callable[[], float], observer: Observer
     ) -> float:
         device = next(self.objective.parameters()).device
-        mixed = self.mixed_precision and has_bfloat16(device)
         random = np.random.default_rng([self.seed, epoch])
         torch.manual_seed(int(random.integers(2**63)))
         self.objective.train()
@@ -75,7 +74,7 @@ class Training:
             if self.schedule:
                 for group in self.optimiser.param_groups:
                     group["lr"] = self.schedule(min(share_done(), 1))
-            with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+            with precision(device, self.mixed_precision):
                 loss = self.objective(inputs, targets)
             self.optimiser.zero_grad()
             loss.backward()

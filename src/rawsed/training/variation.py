@@ -4,9 +4,16 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 _SPEED_OCTAVES, _EQUALISER_DB = 0.25, 5.0
-_BANDS = 512
+_BANDS, _CURVE_STEP = 512, 64
 _OCTAVES = np.log2(np.linspace(1, 200, _BANDS))  # at 24 kHz, above 60 Hz
 _LOUDNESS_WEIGHTS = 10 ** np.interp(_OCTAVES, [0, 1, 4, 5.5], [-0.4, -0.1, 0, 0.33])  # roughly BS.1770's, for power
+
+
+def random_curve(length: int, turns_per_sample: float, random: np.random.Generator) -> np.ndarray:
+    """Straight lines between standard normal values."""
+    knots = np.linspace(0, length, 2 + int(length * turns_per_sample))
+    coarse = np.interp(np.arange(0, length, _CURVE_STEP), knots, random.standard_normal(len(knots)))
+    return coarse.astype(np.float32).repeat(_CURVE_STEP)[:length]
 
 
 def _equaliser(random: np.random.Generator, strength: float) -> np.ndarray:

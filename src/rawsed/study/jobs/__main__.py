@@ -8,26 +8,34 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from rawsed.errors import InputError
+from rawsed.errors import InputError, name_some
 from rawsed.files import naming_write_faults
 from rawsed.startup import before_imports
-from rawsed.study.keys import WORK, digest
+from rawsed.study.keys import WORK, code_key, content_key, digest
 from rawsed.study.safekeeping import keep
+
+
+def _check_unchanged(module: str, code: str, files: dict[str, str]) -> None:
+    """A job can start hours after its key was made, and its result must be what the key says."""
+    changed = [path for path, key in files.items() if content_key(Path(path)) != key]
+    if changed := changed + ["rawsed's code"] * (code_key(module) != code):
+        raise InputError(f"{name_some(changed)}: changed after the study began; give the same command again")
 
 
 def main(arguments_file: str) -> None:
     before_imports()
-    arguments = json.loads(Path(arguments_file).read_text())
-    module, output = arguments.pop("module"), arguments.pop("output")
+    job = json.loads(Path(arguments_file).read_text())
+    module, output = f"rawsed.study.jobs.{job['module']}", Path(job["output"])
     # Snakemake's own variables would give each of a job's worker processes all of the job's threads.
     os.environ["RAWSED_THREADS"] = os.environ.get("OMP_NUM_THREADS", "1")
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     try:
         # A job can outlive a killed Snakemake, and must not meet its successor.
-        with naming_write_faults(Path(output)), FileLock(WORK / "locks" / digest(output)):
-            if not Path(output).exists():
-                import_module(f"rawsed.study.jobs.{module}").run(Path(output), **arguments)
-            keep(Path(output))
+        with naming_write_faults(output), FileLock(WORK / "locks" / digest(job["output"])):
+            if not output.exists():
+                _check_unchanged(module, job["code"], job["files"])
+                import_module(module).run(output, **job["arguments"])
+            keep(output)
     except (InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 

@@ -12,10 +12,10 @@ from rawsed.study.gpus import claim_device
 from rawsed.study.keys import WORK
 
 
-def run(output: Path, run: str, conditions: list[Any], cutoff: float, **sets: str) -> None:
+def run(output: Path, run: str, conditions: list[Any], cutoff: float, mixed_precision: bool, **sets: str) -> None:
     prepare_process(1)
     with claim_device(WORK / "locks") as device:
-        detector = load(Path(run, "model.safetensors"), device)
+        detector = load(Path(run, "model.safetensors"), device, mixed_precision)
         rate = detector.sample_rate
         for condition in ["validation", *conditions]:
             recordings = Recordings.open(Path(sets.get(condition, sets["test"])))
