@@ -1,4 +1,4 @@
-"""Scene synthesis against Scaper's own, on the same scenes. Each side draws, renders and writes them.
+"""Rendering and writing scenes, against Scaper on the same ones.
 
 Scaper 1.6 is much faster than the 1.5.1 that installs without a compiler. To measure it, name an interpreter that has
 it in SCAPER_PYTHON.
@@ -8,14 +8,18 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+import soundfile
+
 from benchmarks.timing import timed
-from rawsed.scenes import mixer
+from rawsed.scenes import sources
 from rawsed.scenes.bank import BankSplit
+from rawsed.scenes.drawing import draw_scene
+from rawsed.scenes.mixer import render
 from rawsed.scenes.recipe import Recipe
 from rawsed.scenes.synthesis import synthesise
 
-SCENES, PEERS_SCENES = 1000, 40
-# Rendering alone, which flatters the peer.
+SCENES, PEERS_SCENES = 400, 40
 PEER = """import scaper, sys, time
 started = time.perf_counter()
 for path in sys.argv[1:]:
@@ -23,13 +27,23 @@ for path in sys.argv[1:]:
 print(scaper.__version__, time.perf_counter() - started)"""
 
 
+def compare(title, bank, recipe, folder):
+    """Rendering is timed on new scenes, with the cache as the scenes before them left it."""
+    sources._whole.cache_clear()
+    whole = SCENES / timed(lambda: synthesise(bank, recipe, SCENES, folder))[0]
+    scenes, seconds = [folder / f"{seed}.jams" for seed in range(PEERS_SCENES)], 0.0
+    for seed, path in enumerate(scenes):
+        jam = draw_scene(bank, recipe, np.random.default_rng(seed))
+        path.write_text(jam.dumps())
+        seconds += timed(lambda jam=jam: soundfile.write(folder / "ours.wav", render(jam), 24_000, "PCM_24"))[0]
+    peer = os.environ.get("SCAPER_PYTHON", sys.executable)
+    version, printed = subprocess.check_output([peer, "-W", "ignore", "-c", PEER, *scenes], text=True).split()
+    ours, theirs = PEERS_SCENES / seconds, PEERS_SCENES / float(printed)
+    print(f"Rendering {title}: {ours:.1f} scenes/s, Scaper {version} {theirs:.1f} ({ours / theirs:.1f}x);", end=" ")
+    print(f"with drawing and labels, from an empty cache: {whole:.1f}")
+
+
 def run(data, scratch):
-    bank, peer = BankSplit.open(data / "soundbank", "train"), os.environ.get("SCAPER_PYTHON", sys.executable)
-    for title, effects in (("without effects", {"pitch_semitones": 0, "reverb": 0}), ("with pitch and reverb", {})):
-        mixer._whole.cache_clear()
-        folder, recipe = scratch / title, Recipe(24_000, **effects)
-        ours = SCENES / timed(lambda folder=folder, recipe=recipe: synthesise(bank, recipe, SCENES, folder))[0]
-        scenes = sorted(folder.glob("jams/*.jams"))[:PEERS_SCENES]
-        version, seconds = subprocess.check_output([peer, "-W", "ignore", "-c", PEER, *scenes], text=True).split()
-        theirs = PEERS_SCENES / float(seconds)
-        print(f"Synthesis {title}: {ours:.1f} scenes/s, Scaper {version} {theirs:.1f} ({ours / theirs:.1f}x)")
+    bank = BankSplit.open(data.resolve() / "soundbank", "train")
+    compare("without effects", bank, Recipe(24_000, pitch_semitones=0, reverb=0), scratch / "plain")
+    compare("with pitch and reverb", bank, Recipe(24_000), scratch / "effects")

@@ -1,9 +1,10 @@
 """The effects that Scaper asks of SoX, without SoX."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
-from scipy.signal import oaconvolve
+from numba import njit
+from scipy.fft import irfft, next_fast_len, rfft
 
 from rawsed.audio.reading import resample
 
@@ -23,18 +24,23 @@ def fade(samples: np.ndarray, length: int) -> np.ndarray:
     return faded
 
 
+@njit(cache=True)
 def _stretch(samples: np.ndarray, sample_rate: int, factor: float) -> np.ndarray:
     """Make a sound `factor` times as long by joining pieces of it where their waveforms agree best (WSOLA)."""
-    piece, search, overlap = (round(seconds * sample_rate) for seconds in (_PIECE, _SEARCH, _OVERLAP))
+    piece, search, overlap = [round(seconds * sample_rate) for seconds in (_PIECE, _SEARCH, _OVERLAP)]
     length, hop = round(len(samples) * factor), piece - overlap
-    padded, out = np.pad(samples, (search + piece, search + 4 * piece)), np.zeros(length + piece, np.float32)
-    energy, ramp = np.cumsum(np.square(padded), dtype=float), np.linspace(0, 1, overlap, dtype=np.float32)
+    padded, out = np.zeros(len(samples) + 2 * search + 5 * piece, np.float32), np.zeros(length + piece, np.float32)
+    padded[search + piece :][: len(samples)] = samples
+    ramp = np.arange(overlap, dtype=np.float32) / np.float32(overlap)
     out[:piece] = padded[search + piece :][:piece]
     for start in range(hop, length, hop):
         first = search // 2 + piece + round((start + piece / 2) / factor - piece / 2)
-        tail, candidates = out[start : start + overlap], padded[first : first + search + overlap - 1]
-        sizes = energy[first + overlap - 1 :][:search] - energy[first - 1 :][:search]
-        best = first + int(np.argmin(sizes - 2 * np.correlate(candidates, tail)))
+        tail, distances = out[start : start + overlap], np.zeros(search, np.float32)
+        for step in range(overlap):
+            candidates = padded[first + step :]
+            for offset in range(search):
+                distances[offset] += (candidates[offset] - tail[step]) ** 2
+        best = first + np.argmin(distances)
         tail += ramp * (padded[best : best + overlap] - tail)
         out[start + overlap : start + piece] = padded[best + overlap : best + piece]
     return out[:length]
@@ -64,6 +70,12 @@ def _room_response(sample_rate: int, reverberance: float) -> np.ndarray:
     return np.fft.irfft(1 + _WET_GAIN * wet / 2).astype(np.float32)
 
 
+@lru_cache(4)
+def _room_spectrum(sample_rate: int, reverberance: float, size: int) -> np.ndarray:
+    return rfft(_room_response(sample_rate, reverberance), size)
+
+
 def add_reverb(samples: np.ndarray, sample_rate: int, reverberance: float) -> np.ndarray:
     """`reverberance` runs from 0 to 1. The tail past the end is cut."""
-    return oaconvolve(samples, _room_response(sample_rate, reverberance))[: len(samples)]
+    size = next_fast_len(len(samples) + len(_room_response(sample_rate, reverberance)), real=True)
+    return irfft(rfft(samples, size) * _room_spectrum(sample_rate, reverberance, size), size)[: len(samples)]

@@ -11,6 +11,10 @@ _EVENT_NAMESPACES = ("scaper", "sound_event", "tag_", "segment_open")
 
 
 def read_jams(path: Path, text: str, recording: str) -> Labels:
+    return Labels.of(jams_events(path, text, recording), [recording])
+
+
+def jams_events(path: Path, text: str, recording: str) -> list[Event]:
     """Read the file's one annotation of events, without backgrounds.
 
     The jams package refuses Scaper's namespaces unless Scaper is imported, and its retired one even then.
@@ -32,4 +36,4 @@ def read_jams(path: Path, text: str, recording: str) -> Labels:
         raise InputError(f"{path}: cannot be read as JAMS: the field {error} is missing") from error
     except (ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path}: cannot be read as JAMS: {error}") from error
-    return Labels.of(events, [recording])
+    return events

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.grad import conv2d_weight
 
 from rawsed.models.architecture import Architecture
 from rawsed.models.dispatch import full_precision
@@ -86,4 +87,4 @@ class _PowerWithRoundedGradient(torch.autograd.Function):
         phases, filters, outputs = context.saved_tensors
         of_outputs = outputs * (gradients[0] * (2 / outputs.shape[2])).bfloat16()[:, :, None]
         as_planes = of_outputs.reshape(len(phases), 1, -1, len(filters)).permute(0, 3, 1, 2)
-        return None, torch.nn.grad.conv2d_weight(phases.bfloat16(), filters.shape, as_planes).float()
+        return None, conv2d_weight(phases.bfloat16(), filters.shape, as_planes).float()

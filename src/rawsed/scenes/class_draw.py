@@ -26,6 +26,13 @@ _AVERAGE_NON_TARGET_SHARE = float(np.mean([row[-1] for _, _, row in _DESED.value
 _FEWEST_EVENTS = 2
 
 
+def truncated_normal(mean: float, deviation: float, low: float, high: float, random: np.random.Generator) -> float:
+    """By rejection, which is a hundred times faster than SciPy's for one value."""
+    while not low <= (value := random.normal(mean, deviation)) <= high:
+        pass
+    return value
+
+
 def draw_classes(bank: BankSplit, method: ClassDraw, random: np.random.Generator) -> list[str]:
     """The labels of one scene's events, non-targets included."""
     targets, others = list(bank.targets), list(bank.non_targets)
@@ -39,8 +46,7 @@ def draw_classes(bank: BankSplit, method: ClassDraw, random: np.random.Generator
     else:
         _, (mean, deviation, most), row = _DESED[first]
         shares, other_share = [row[list(_DESED).index(name)] for name in targets], row[-1]
-    while not _FEWEST_EVENTS <= (count := random.normal(mean, deviation)) <= most:
-        pass
+    count = truncated_normal(mean, deviation, _FEWEST_EVENTS, most, random)
     odds = np.array(shares + [other_share / len(others) for _ in others])
     rest = random.choice(len(odds), round(count) - 1, p=odds / odds.sum())
     return [first, *((targets + others)[index] for index in rest)]

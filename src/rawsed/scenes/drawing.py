@@ -7,31 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from rawsed.audio.reading import audio_info
 from rawsed.scenes.bank import BankSplit, open_ends
 from rawsed.scenes.bank_layout import role_folder
-from rawsed.scenes.class_draw import draw_classes
+from rawsed.scenes.class_draw import draw_classes, truncated_normal
 from rawsed.scenes.recipe import SCENE_SECONDS, Recipe
+from rawsed.scenes.sources import source_seconds
 
 # Importing Scaper warns when SoX is missing, which only its own rendering needs.
 logging.getLogger("sox").disabled = True
 with warnings.catch_warnings(action="ignore"):
     import scaper
 
-_ONSET = ("truncnorm", 5.0, 2.0, 0.25, SCENE_SECONDS)
+_ONSET = 5.0, 2.0, 0.25, SCENE_SECONDS  # mean, deviation and bounds
 _SHORTEST_EVENT = 0.25
 
 
 def _placement(source: Path, random: np.random.Generator) -> dict[str, Any]:
     """Where in the source an event starts, how long it lasts and where it lies in the scene."""
-    length = audio_info(source).duration
+    length = source_seconds(source)
     no_onset, no_offset = open_ends(source)
     start = 0.0
     if no_onset:
         start = random.uniform(0, max(length - (SCENE_SECONDS if no_offset else _SHORTEST_EVENT), 0))
     duration = min(length - start, SCENE_SECONDS)
-    onset = ("const", 0.0) if no_onset else ("const", SCENE_SECONDS - duration) if no_offset else _ONSET
-    return {"source_time": ("const", start), "event_duration": ("const", duration), "event_time": onset}
+    onset = 0.0 if no_onset else SCENE_SECONDS - duration if no_offset else truncated_normal(*_ONSET, random)
+    return {"source_time": ("const", start), "event_duration": ("const", duration), "event_time": ("const", onset)}
 
 
 def draw_scene(bank: BankSplit, recipe: Recipe, random: np.random.Generator) -> Any:
@@ -44,7 +44,7 @@ def draw_scene(bank: BankSplit, recipe: Recipe, random: np.random.Generator) -> 
     scene = scaper.Scaper(SCENE_SECONDS, *folders, random_state=int(random.integers(2**32)))
     scene.sr, scene.ref_db = recipe.sample_rate, recipe.background_lufs
     background = pick(list(bank.backgrounds.values())[random.integers(len(bank.backgrounds))])
-    latest = max(audio_info(background).duration - SCENE_SECONDS, 0)
+    latest = max(source_seconds(background) - SCENE_SECONDS, 0)
     scene.add_background(("const", background.parent.name), ("const", str(background)), ("uniform", 0, latest))
     for label in draw_classes(bank, recipe.class_draw, random):
         source = pick(bank.targets.get(label) or bank.non_targets[label])

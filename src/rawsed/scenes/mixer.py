@@ -4,36 +4,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cachetools import LRUCache, cached
 
 from rawsed.audio.effects import add_reverb, fade, shift_pitch
 from rawsed.audio.loudness import at_loudness
-from rawsed.audio.reading import audio_info, read_audio
 from rawsed.errors import InputError
+from rawsed.scenes.sources import excerpt
 
 _HIGHEST_PEAK = 0.999
-_CACHE_BYTES, _LONGEST_CACHED_SECONDS = 300_000_000, 60
 
 
-@cached(LRUCache(_CACHE_BYTES, lambda samples: 1 if samples is None else samples.nbytes))
-def _whole(path: Path, changed: int, rate: int) -> np.ndarray | None:
-    return read_audio(path, rate) if audio_info(path).duration <= _LONGEST_CACHED_SECONDS else None
-
-
-def _excerpt(path: Path, rate: int, start: float, duration: float) -> np.ndarray:
-    """Scenes share their sources, and decoding one costs more than mixing it."""
-    whole = _whole(path, path.stat().st_mtime_ns, rate)
-    return (
-        read_audio(path, rate, start, duration)
-        if whole is None
-        else whole[round(start * rate) :][: round(duration * rate)]
-    )
-
-
-def add_at(scene: np.ndarray, sound: np.ndarray, start: int) -> None:
+def add_at(scene: np.ndarray, sound: np.ndarray, start: int, gain: float = 1.0) -> None:
     """Add the part of `sound` that lies inside the scene when it begins at `start`, which may be negative."""
     inside = sound[max(-start, 0) : max(len(scene) - start, 0)]
-    scene[max(start, 0) :][: len(inside)] += inside
+    scene[max(start, 0) :][: len(inside)] += np.float32(gain) * inside
 
 
 def render(jam: Any) -> np.ndarray:
@@ -43,7 +26,7 @@ def render(jam: Any) -> np.ndarray:
     rate = settings["sr"]
     scene = np.zeros(int(settings["duration"] * rate), np.float32)
     for event in (observation.value for observation in annotation.data):
-        sound = _excerpt(Path(event["source_file"]), rate, event["source_time"], event["event_duration"])
+        sound = excerpt(Path(event["source_file"]), rate, event["source_time"], event["event_duration"])
         if event["role"] == "background":
             scene += at_loudness(np.resize(sound, len(scene)), rate, settings["ref_db"])
             continue

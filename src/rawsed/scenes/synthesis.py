@@ -11,7 +11,7 @@ import soundfile
 from tqdm import tqdm
 
 from rawsed.files import atomic, write_text
-from rawsed.labels.reading import read_label_file
+from rawsed.labels.jams_events import jams_events
 from rawsed.labels.recordings import Recordings
 from rawsed.labels.table import Event, event_table
 from rawsed.scenes.bank import BankSplit, class_of
@@ -30,8 +30,8 @@ def _make_scene(bank: BankSplit, recipe: Recipe, folder: Path, name: str) -> lis
         with atomic(folder / "audio" / name) as partial_audio:
             soundfile.write(partial_audio, render(jam), recipe.sample_rate, "PCM_24")
         write_text(description, jam.dumps())
-    drawn = read_label_file(description).events
-    spans = zip(drawn.onset, drawn.offset, map(class_of, drawn.event_label), strict=True)
+    drawn = jams_events(description, description.read_text("utf-8"), name)
+    spans = ((onset, offset, class_of(label)) for _, onset, offset, label in drawn)
     return [(name, *span) for span in clean_events(spans, SCENE_SECONDS) if span[2] in bank.targets]
 
 
