@@ -20,6 +20,7 @@ OUTPUTS = {
     "report": "reports/stamp/{job}",
 }
 # Downloads belong to no stage, so DVC does not store them and they run only when a missing result needs them.
+DOWNLOADS = ("list_downloads", "fetch")
 STAGES = {
     "data": ("demo_bank", "synthesise", "prepare"),
     "experiments": ("train", "score", "evaluate"),

@@ -20,17 +20,22 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:10]
 
 
+def _path(module: str) -> Path:
+    return _PACKAGE.joinpath(*module.split(".")[1:])
+
+
 @cache
 def _parsed(module: str) -> tuple[str, list[str]]:
     """A hash of the module's code without comments, docstrings and layout, and the modules it imports.
 
     The hash also covers data files that the module names and that lie beside it.
     """
-    path = _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+    path = _path(module).with_suffix(".py")
     tree, imports, beside = ast.parse(path.read_bytes()), [], []
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and node.module and node.module.startswith("rawsed."):
-            imports.append(node.module)
+            is_package = _path(node.module).is_dir()
+            imports += [f"{node.module}.{one.name}" for one in node.names] if is_package else [node.module]
         if isinstance(node, ast.Constant) and str(node.value).endswith(_DATA_SUFFIXES):
             beside += [file.read_text("utf-8") for file in path.parent.glob("*.*") if file.name == node.value]
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node):

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from rawsed.errors import InputError
 from rawsed.files import write_json, write_text
 from rawsed.study import safekeeping
-from rawsed.study.job_graph import OUTPUTS, STAGES
+from rawsed.study.job_graph import DOWNLOADS, OUTPUTS, STAGES, Job
 from rawsed.study.keys import WORK, code_key, digest
 from rawsed.study.params import load_settings
 from rawsed.study.plan import Plan
@@ -46,9 +46,14 @@ class Study:
 
         def inputs(wildcards: Any) -> list[Any]:
             job = self.plan.jobs.get(OUTPUTS[rule].format(job=wildcards.job))
-            return [wrap(path) for path in job.needs] if job else []
+            return [wrap(path) for path in self._still_needed(job)] if job else []
 
         return inputs
+
+    def _still_needed(self, job: Job) -> list[str]:
+        """A finished job needs no download. Otherwise one that Snakemake starts for another job would redo it."""
+        finished = Path(job.output).exists()
+        return [path for path in job.needs if not (finished and self.plan.jobs[path].rule in DOWNLOADS)]
 
     @staticmethod
     def arguments_file(output: str) -> str:
