@@ -7,9 +7,11 @@ Uses CUDA if there is one, else one CPU core. Times are the fastest of several, 
 
 import platform
 import sys
+from functools import partial
 
 import torch
 from torch.nn import functional
+from torch.utils.flop_counter import FlopCounterMode
 
 import rawsed
 from benchmarks.timing import fastest, with_peak
@@ -27,7 +29,7 @@ EXAMPLES = {"MULTISCALE": 65 * 100 * (10_000 + 1578), "LOGX": 400_000, "RAWX": 4
 EXAMPLES |= dict.fromkeys(["LOG2D-256", "RAW2D-256"], 70 * 60_000)
 
 
-def training_seconds(model, inputs, mixed):
+def training_seconds(inputs, model, mixed):
     optimiser = torch.optim.Adam(model.train().parameters(), 1e-5, fused=True)
 
     def step():
@@ -40,7 +42,7 @@ def training_seconds(model, inputs, mixed):
     return fastest(step, 1.0)
 
 
-def inference_seconds(model, inputs, mixed):
+def inference_seconds(inputs, model, mixed):
     with torch.inference_mode(), precision(inputs.device, mixed):
         return fastest(lambda: model.eval()(inputs), 0.3)
 
@@ -56,6 +58,25 @@ def disagreement(fast, oracle, inputs):
     return (ours - theirs).abs().max().item(), ((actual - expected).norm() / expected.norm()).item()
 
 
+def say_limit(oracle, segment, training, inference):
+    """The time that the model's products would take at the rate of a large matrix product."""
+    with (
+        torch.no_grad(),
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        FlopCounterMode(display=False) as counter,
+    ):
+        oracle(segment)
+    counts, square = counter.get_flop_counts(), torch.randn(2048, 2048, device=segment.device)
+    forward = counter.get_total_flops()
+    # Training adds a gradient for the weights and one for the inputs, which layers on the waveform do not need.
+    spared = sum(sum(counts[name].values()) for name in counts if name.endswith(".stem"))
+    with precision(segment.device, True):
+        rate = 2 * len(square) ** 3 / fastest(lambda: square @ square, 1.0)
+    for title, count, seconds in (("training", 3 * forward - spared, training), ("inference", forward, inference)):
+        limit = f"{1000 * count / rate:.1f} ms at {rate / 1e9:.0f} GFLOP/s"
+        print(f"  Its {title} has {count / 1e9:.2f} GFLOP, or {limit}: it takes {seconds * rate / count:.2f}x that")
+
+
 def measure(run, device):
     """Print the run's row, and return the hours that the thesis preset would spend on its training steps."""
     name, _, frame = run.partition("-")
@@ -68,34 +89,26 @@ def measure(run, device):
     oracle = plain(calibrated(fast, inputs[:2])).to(device)
     logits, gradient = disagreement(fast, oracle, inputs[:1])
     assert logits < 1e-2 and gradient < 1e-2, f"{run} is {logits} and {gradient} from the plain form"
-    forms, cells = ((oracle, False), (fast, False), (fast, True)), []
-    steps, peaks = zip(
-        *(with_peak(lambda form=form: training_seconds(form[0], inputs, form[1])) for form in forms), strict=True
-    )
-    few = inputs[: max(6 * SEGMENT // samples, 1)]
-    for seconds, count in (
-        (steps, batch),
-        ([inference_seconds(model, few, mixed) for model, mixed in forms], len(few)),
-    ):
+    forms = [(oracle, False), (fast, False), *[(fast, True)] * has_bfloat16(device)]
+    steps, peaks = zip(*(with_peak(partial(training_seconds, inputs, *form)) for form in forms), strict=True)
+    few, cells = inputs[: max(6 * SEGMENT // samples, 1)], [run]
+    passes = [inference_seconds(few, *form) for form in forms]
+    for seconds, count in ((steps, batch), (passes, len(few))):
         slow, *others = (1000 * one * SEGMENT / (count * covered) for one in seconds)
         cells += [f"{slow:.1f}", *(f"{one:.1f} ({slow / one:.1f}x)" for one in others)]
-    print(
-        "|",
-        " | ".join([run, *cells, f"{peaks[0]:.0f}, {peaks[2]:.0f}", f"{logits:.0e}, {gradient:.0e}"]),
-        "|",
-        flush=True,
-    )
-    return steps[2] * EXAMPLES.get(run, 40 * 60_000) / batch / 3600
+    cells += [f"{peaks[0]:.0f}, {peaks[-1]:.0f}", f"{logits:.0e}, {gradient:.0e}"]
+    print("|", " | ".join(cells), "|", flush=True)
+    if run in ("LOG2D-256", "RAW2D-256"):
+        say_limit(oracle, inputs[:1], steps[-1] / batch, passes[-1] / len(few))
+    return steps[-1] * EXAMPLES.get(run, 40 * 60_000) / batch / 3600
 
 
 def main(runs):
     device = best_device()
     prepare_process(1)
-    print(
-        torch.cuda.get_device_name() if device.type == "cuda" else platform.machine(), "bfloat16:", has_bfloat16(device)
-    )
-    print("| Model | Training, plain | float32 | mixed | Inference, plain | float32 | mixed |", end=" ")
-    print("Training MB, plain and mixed | Difference in logits and gradient |")
+    print(torch.cuda.get_device_name() if device.type == "cuda" else platform.machine())
+    forms = " | ".join(["plain", "float32", *["bfloat16"] * has_bfloat16(device)])
+    print(f"| Model | Training, {forms} | Inference, {forms} | Training MB | Difference in logits and gradient |")
     hours = {run: measure(run, device) for run in runs or RUNS}
     in_thesis = sum(value for run, value in hours.items() if "-" in run)
     print(

@@ -7,7 +7,7 @@ from torch import nn
 from torch.nn import functional
 
 from rawsed.models import multiscale
-from rawsed.models.bodies import PlaneBlock, TimeConvolution
+from rawsed.models.bodies import ChannelBlock, PlaneBlock, TimeConvolution
 from rawsed.models.gabor import GaborBank
 from rawsed.models.head import Gru
 from rawsed.models.lar import Lar
@@ -51,6 +51,14 @@ class PlainPlaneBlock(nn.Module):
 
     def forward(self, planes):
         return self.pool(self.norm(self.convolution(planes)).relu())
+
+
+class PlainChannelBlock(nn.Sequential):
+    def __init__(self, block):
+        super().__init__(block[0], stock_norm(block[1], nn.BatchNorm2d))
+
+    def forward(self, steps):
+        return functional.max_pool1d(super().forward(steps.mT[..., None])[..., 0].mT.relu(), 4)
 
 
 class PlainGru(nn.Module):
@@ -114,6 +122,7 @@ PLAIN = {
     LogMel: PlainLogMel,
     GaborBank: plain_gabor_bank,
     PlaneBlock: PlainPlaneBlock,
+    ChannelBlock: PlainChannelBlock,
     multiscale.Plain: PlainPlaneBlock,
     Gru: PlainGru,
 }

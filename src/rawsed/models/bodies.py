@@ -63,24 +63,34 @@ class Cnn2d(nn.Module):
         return self.blocks(planes).permute(order).reshape(planes.shape[0], planes.shape[2], self.features)
 
 
+class ChannelBlock(nn.Sequential):
+    """On (batch, frames, channels): a convolution along time, batch norm, ReLU and a max-pool over four channels."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(glorot(nn.Conv2d(inputs, 4 * outputs, (3, 1), padding=(1, 0))), BatchNorm(4 * outputs))
+
+    def forward(self, steps: Tensor) -> Tensor:
+        convolution, norm = self
+        padded = functional.pad(steps, (0, 0, 1, 1))
+        neighbours = torch.cat([padded[:, :-2], steps, padded[:, 2:]], 2)  # a matrix product has the faster gradient
+        wide = functional.linear(neighbours, convolution.weight[..., 0].transpose(1, 2).flatten(1), convolution.bias)
+        rectified = norm.rectify_and_pool(wide[:, None].permute(0, 3, 1, 2), 1)
+        return functional.max_pool1d(rectified.permute(0, 2, 3, 1)[:, 0], 4)
+
+
 class Cnn1d(nn.Module):
-    """Three convolutions along time, with the bands as channels, each pooled over four neighbouring channels."""
+    """Three blocks along time, with the bands as channels."""
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.features = width = architecture.channels
-        self.blocks = nn.ModuleList(
-            nn.Sequential(glorot(nn.Conv2d(inputs, 4 * width, (3, 1), padding=(1, 0))), BatchNorm(4 * width))
-            for inputs in (architecture.bands, width, width)
-        )
+        self.blocks = nn.ModuleList(ChannelBlock(inputs, width) for inputs in (architecture.bands, width, width))
         self.dropout = Dropout(architecture.dropout)
 
     def forward(self, planes: Tensor) -> Tensor:
         steps = planes[:, 0]
         for block in self.blocks:
-            # As an image one pixel wide, the steps are channels-last without a copy.
-            wide = block(steps.unsqueeze(2).permute(0, 3, 1, 2))[..., 0].transpose(1, 2)
-            steps = self.dropout(functional.max_pool1d(wide, 4).relu())
+            steps = self.dropout(block(steps))
         return steps
 
 

@@ -77,13 +77,15 @@ class BatchNorm(nn.BatchNorm1d):
         batch, channels, rows, length = values.shape
         if not kernels_fit(values, channels):
             return functional.max_pool2d(self(values), (1, window)).relu()
+        if window == 1 and not self.training:
+            return self.rectify_picked(values.permute(0, 2, 3, 1).contiguous(), None, 0)
         from rawsed.kernels.pooling import PickAndMeasure
 
         channels_last = values.permute(0, 2, 3, 1).reshape(batch * rows, length, channels)
         picked, moments = PickAndMeasure.apply(channels_last, self.weight.detach().sign(), window, self.training)
         return self.rectify_picked(picked.unflatten(0, (batch, rows)), moments, batch * rows * length)
 
-    def rectify_picked(self, picked: Tensor, moments: Tensor, count: int) -> Tensor:
+    def rectify_picked(self, picked: Tensor, moments: Tensor | None, count: int) -> Tensor:
         """Batch norm and ReLU on the channels-last values that a kernel picked from `count` with these moments."""
         from rawsed.kernels.pointwise import Rectify
 
