@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 
 import rawsed
 from tests.conftest import write_recordings
-from tests.studies import SNAKEMAKE, mlflow_runs, new_study, shell, written
+from tests.studies import SNAKEMAKE, contents, mlflow_runs, new_study, shell
 
 HOSTILE = "=<img src=x onerror=alert(1)>$\\x$"
 
@@ -94,9 +94,9 @@ def test_a_second_call_does_nothing_and_a_mistake_stops_before_any_job(smoke):
 
 
 def test_dvc_records_the_smoke_study_without_redoing_it(smoke):
-    before = written(smoke, "runs/**/*.*")
+    before = contents(smoke, "runs/**/*.*")
     assert shell(smoke, "dvc repro").count("Nothing to be done") == 3
-    assert written(smoke, "runs/**/*.*") == before
+    assert contents(smoke, "runs/**/*.*") == before
     assert shell(smoke, "dvc repro").count("didn't change") == 3
 
 
