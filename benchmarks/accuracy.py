@@ -31,6 +31,7 @@ from rawsed.evaluation.tolerances import Tolerances
 from rawsed.files import write_json
 from rawsed.labels.recordings import labelled_recordings, unlabelled_recordings
 from rawsed.models.catalogue import default_architecture
+from rawsed.models.dispatch import has_bfloat16
 from rawsed.models.gabor import GaborBank
 from rawsed.runtime import prepare_process
 
@@ -44,7 +45,8 @@ ABLATIONS = {
     "no_model_equaliser": {"rawsed.models.extended:_EQUALISER_DB": 0.0},
     "no_decoys": {"rawsed.training.mixing:_SHARE_OF_DECOYS": 0.0},
     "no_muon": {"rawsed.training.cosine:_is_hidden_matrix": lambda name, values: False},
-    "no_mixed_precision": {"rawsed.models.dispatch:has_bfloat16": lambda device: False},
+    # float32 where there is bfloat16, and emulated bfloat16 elsewhere
+    "other_precision": {"rawsed.models.dispatch:has_bfloat16": lambda device: not has_bfloat16(device)},
     "frozen_filters": {"rawsed.models.catalogue:GaborBank": lambda sizes: GaborBank(sizes).requires_grad_(False)},
 }
 
