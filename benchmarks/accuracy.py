@@ -63,6 +63,11 @@ def heard(detector, recordings, taps=None):
     return Decoder(detector.smoothing.of(detector.score_recordings(recordings, taps))).events(detector.rules)
 
 
+def filtered_f1(detector, scenes):
+    taps = {band: filter_taps(band, 500, detector.sample_rate) for band in ("highpass", "lowpass")}
+    return {f"event_f1_{band}": f1_of(scenes.events, heard(detector, scenes, taps[band])) for band in taps}
+
+
 def false_alarms(detector, folder):
     others = unlabelled_recordings(folder)
     return {"false_alarms_per_hour": len(heard(detector, others)) * 3600 / sum(others.durations.values())}
@@ -92,21 +97,18 @@ def on_validation(detector, bank):
     """Other scenes than those that set the thresholds, but from the same recordings."""
     with tempfile.TemporaryDirectory() as scratch:
         scenes = BankData(bank, Path(scratch), 1000, say).validation(default_architecture("LOGX"))
-        scores = detector.score_recordings(scenes)
+        scores, filtered = detector.score_recordings(scenes), filtered_f1(detector, scenes)
     decoder = Decoder(Smoothing(block=4).of(scores))  # the thesis's way, at its threshold
     plain = {"psds1_exact_without_boxes": exact_psds(Smoothing(block=4).of(scores), scenes.events)["psds1_exact"]}
     plain["event_f1_without_boxes"] = f1_of(scenes.events, decoder.events([Rule()] * len(scores.classes)))
     alarms = false_alarms(detector, bank / "validation/non_target")
-    return measure(detector.smoothing.of(scores), detector.rules, scenes.events) | plain | alarms
+    return measure(detector.smoothing.of(scores), detector.rules, scenes.events) | plain | filtered | alarms
 
 
 def on_test_sets(detector, data):
     scenes = labelled_recordings(data / "scenes/eval/audio", data / "scenes/eval/labels.tsv", say)
     results = measure(detector.smoothing.of(detector.score_recordings(scenes)), detector.rules, scenes.events)
-    for band in ("highpass", "lowpass"):
-        taps = filter_taps(band, 500, detector.sample_rate)
-        results[f"event_f1_{band}"] = f1_of(scenes.events, heard(detector, scenes, taps))
-    results |= false_alarms(detector, data / "non_target")
+    results |= filtered_f1(detector, scenes) | false_alarms(detector, data / "non_target")
     meetings = labelled_recordings(data / "field/meeting_speech/audio", data / "field/meeting_speech/speech.tsv", say)
     speech = FScores(meetings.events, heard(detector, meetings), Tolerances()).by_class()["Speech"]
     return results | {f"meetings_{name}": speech[name] for name in ("segment_f1", "event_f1")}
