@@ -43,6 +43,8 @@ ABLATIONS = {
         "rawsed.training.variation:_equaliser": lambda random, strength: np.ones(512),
     },
     "no_model_equaliser": {"rawsed.models.extended:_EQUALISER_DB": 0.0},
+    "no_muffling": {"rawsed.models.extended:_SHARE_MUFFLED": 0.0},
+    "no_blends": {"rawsed.training.mixing:_SHARE_BLENDED": 0.0},
     "no_decoys": {"rawsed.training.mixing:_SHARE_OF_DECOYS": 0.0},
     "no_muon": {"rawsed.training.cosine:_is_hidden_matrix": lambda name, values: False},
     # float32 where there is bfloat16, and emulated bfloat16 elsewhere

@@ -19,6 +19,7 @@ NOMINAL_RATE, LOWEST_HERTZ = 24_000, 40.0
 STEPS_PER_FRAME = 2
 _FLOOR_STEPS = 8
 _EQUALISER_POINTS, _EQUALISER_DB = 6, 3.0
+_SHARE_MUFFLED, _MUFFLED_DB = 0.06, (25.0, 70.0)
 
 
 def analysis_window(frame: int) -> int:
@@ -31,10 +32,19 @@ def log_mel_front_end(sizes: Architecture) -> LogMel:
     return LogMel(NOMINAL_RATE, hop, sizes.bands, window, fft_size, LOWEST_HERTZ, centred=True)
 
 
+def _random_tone(count: int, bands: int, device: torch.device) -> Tensor:
+    """Each example's gains in dB: a smooth equaliser, and for a few a low-pass with a random corner and depth."""
+    knots = _EQUALISER_DB * torch.randn(count, 1, _EQUALISER_POINTS, device=device)
+    chance, corner, depth = torch.rand(3, count, 1, 1, device=device)
+    above_corner = torch.linspace(0, 1, bands, device=device) - (0.1 + 0.5 * corner**2)
+    cut = (8 * above_corner).clamp(0, 1) * (_MUFFLED_DB[0] + depth * (_MUFFLED_DB[1] - _MUFFLED_DB[0]))
+    return functional.interpolate(knots, bands, mode="linear", align_corners=True) - cut * (chance < _SHARE_MUFFLED)
+
+
 class ContrastCnn(nn.Module):
     """Five blocks on each band's level and on its height above its quietest moment, which no fixed filter changes.
 
-    A frame's steps enter as separate planes, so nothing is pooled over time. Training adds a random equaliser.
+    A frame's steps enter as separate planes, so nothing is pooled over time. Training changes the tone at random.
     """
 
     def __init__(self, sizes: Architecture) -> None:
@@ -51,8 +61,7 @@ class ContrastCnn(nn.Module):
     def forward(self, decibels: Tensor) -> Tensor:
         level = decibels[:, 0]
         if self.training:
-            gains = _EQUALISER_DB * torch.randn(len(level), 1, _EQUALISER_POINTS, device=level.device)
-            level = level + functional.interpolate(gains, level.shape[2], mode="linear", align_corners=True)
+            level = level + _random_tone(len(level), level.shape[2], level.device)
         level = torch.maximum(level, level.amax((1, 2), keepdim=True) - 90)  # digital silence would be the floor
         by_band = functional.pad(level.transpose(1, 2), (0, _FLOOR_STEPS - 1), "replicate")
         floor = functional.avg_pool1d(by_band, _FLOOR_STEPS).amin(2)[:, None]

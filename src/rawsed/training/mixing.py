@@ -17,10 +17,11 @@ from rawsed.scenes.mixer import add_at
 from rawsed.scenes.recipe import SCENE_SECONDS
 from rawsed.training.decoys import decoy
 from rawsed.training.loop import Batch
-from rawsed.training.variation import vary
+from rawsed.training.variation import blend, vary
 
 _VARIANTS_PER_LABEL, _MOST_VARIANTS, _SHARE_OF_DECOYS = 128, 3200, 0.25
 _SHARE_RENEWED = {"target": 0.25, "non_target": 0.1, "background": 0.04}
+_SHARE_BLENDED = 0.3
 _CACHED_SOURCES, _LONGEST_SOURCE = 2000, 3  # files; segments
 _BACKGROUND_LUFS, _SNR_DB = (-65.0, -22.0), (3.0, 33.0)
 
@@ -59,6 +60,8 @@ class FreshScenes:
         if self.varied and variants and random.random() > _SHARE_RENEWED[role]:
             return label, variants[random.integers(len(variants))]
         sound = self._original(role, sources.get(label), random)
+        if self.varied and random.random() < _SHARE_BLENDED:
+            sound = blend(sound, self._original(role, sources.get(label), random), random)
         if self.varied:  # sounds that are no target need not stay recognisable
             sound = vary(sound, self.rate, random, 1 if role == "target" else 2)[: self.sizes.segment]
         else:

@@ -1,4 +1,4 @@
-"""Varying a sound's speed, tone and room, all in one pair of transforms."""
+"""Making new sounds of a label from the few that a bank has."""
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
@@ -27,8 +27,17 @@ def _equaliser(random: np.random.Generator, strength: float) -> np.ndarray:
     return 10 ** (decibels / 20)
 
 
+def blend(first: np.ndarray, second: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Two sounds of one label at once, which passes for a third. It is as long as the longer one."""
+    longer_first = sorted((first, second), key=len, reverse=True)
+    mix, short = (one / np.sqrt(np.mean(one**2) + 1e-20) for one in longer_first)
+    start = random.integers(len(mix) - len(short) + 1)
+    mix[start : start + len(short)] += short * np.float32(10 ** (random.uniform(-6, 6) / 20))
+    return mix
+
+
 def vary(sound: np.ndarray, sample_rate: int, random: np.random.Generator, strength: float) -> np.ndarray:
-    """A random variant at about 0 LUFS. `strength` scales the changes of speed and tone."""
+    """The sound at about 0 LUFS, with a random speed, tone and room. `strength` scales the speed and tone."""
     tail = sample_rate // 4
     size = next_fast_len(len(sound) + tail, real=True)
     new_size = next_fast_len(round(size * 2 ** (strength * random.uniform(-_SPEED_OCTAVES, _SPEED_OCTAVES))), real=True)
