@@ -32,7 +32,8 @@ def main(folder):
         table = pd.DataFrame(by_seed).drop("samples").astype(float)
         print(table.assign(mean=table.mean(axis=1), std=table.std(axis=1)).round(3).to_string())
         other = model if ablation else "LOGX"
-        if (baseline := systems.get((split, length, other, None), by_seed)) is not by_seed:
+        baseline = systems.get((split, length, other, None), {})
+        if baseline is not by_seed and baseline.keys() & by_seed.keys():
             print(f"Minus {other}:", "; ".join(difference(by_seed, baseline, name) for name in ("psds1", "event_f1")))
 
 
