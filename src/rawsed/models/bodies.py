@@ -1,6 +1,7 @@
 """The thesis's convolutional bodies. Each gives (batch, frames, features)."""
 
 from math import ceil
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -70,7 +71,7 @@ class ChannelBlock(nn.Sequential):
         super().__init__(glorot(nn.Conv2d(inputs, 4 * outputs, (3, 1), padding=(1, 0))), BatchNorm(4 * outputs))
 
     def forward(self, steps: Tensor) -> Tensor:
-        convolution, norm = self
+        convolution, norm = cast(nn.Conv2d, self[0]), cast(BatchNorm, self[1])
         padded = functional.pad(steps, (0, 0, 1, 1))
         neighbours = torch.cat([padded[:, :-2], steps, padded[:, 2:]], 2)  # a matrix product has the faster gradient
         wide = functional.linear(neighbours, convolution.weight[..., 0].transpose(1, 2).flatten(1), convolution.bias)
