@@ -26,8 +26,8 @@ from rawsed.evaluation.bootstrap import f1_samples, psds_samples, resamples
 from rawsed.evaluation.exact_psds import exact_psds
 from rawsed.evaluation.f_scores import FScores
 from rawsed.evaluation.intersection import Reference
-from rawsed.evaluation.psds import THRESHOLDS, Sweep
-from rawsed.evaluation.tolerances import Tolerances
+from rawsed.evaluation.psds import Sweep
+from rawsed.evaluation.tolerances import THRESHOLDS, Tolerances
 from rawsed.files import write_json
 from rawsed.labels.recordings import labelled_recordings, unlabelled_recordings
 from rawsed.models.catalogue import default_architecture

@@ -15,7 +15,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import rawsed
 from benchmarks.timing import fastest, with_peak
-from rawsed.models.dispatch import best_device, has_bfloat16, precision
+from rawsed.models.devices import choose_device
+from rawsed.models.dispatch import has_bfloat16, precision
 from rawsed.models.names import MODELS, THESIS_MODELS
 from rawsed.runtime import prepare_process
 from tests.plain import calibrated, gradient_of, plain
@@ -104,7 +105,7 @@ def measure(run, device):
 
 
 def main(runs):
-    device = best_device()
+    device = choose_device()
     prepare_process(1)
     print(torch.cuda.get_device_name() if device.type == "cuda" else platform.machine())
     forms = " | ".join(["plain", "float32", *["bfloat16"] * has_bfloat16(device)])

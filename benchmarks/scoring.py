@@ -10,8 +10,8 @@ from rawsed.evaluation.f_scores import FScores, sed_eval
 from rawsed.evaluation.intersection import Reference
 from rawsed.evaluation.psds import SCENARIOS, Sweep
 from rawsed.evaluation.tolerances import Tolerances
+from rawsed.labels.lists import read_durations
 from rawsed.labels.reading import read_labels
-from rawsed.labels.tabular import read_durations
 
 
 def run(data, scratch):

@@ -29,7 +29,7 @@ SelectTypeParameters=CR_Core_Memory
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0
 MinJobAge=86400
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=$(nproc) RealMemory=32000
+NodeName=localhost NodeAddr=127.0.0.1 CPUs=16 RealMemory=32000
 PartitionName=main Nodes=localhost Default=YES MaxTime=INFINITE
 END
 

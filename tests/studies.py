@@ -8,6 +8,8 @@ import time
 from contextlib import chdir
 from pathlib import Path
 
+import pytest
+
 from rawsed.mlflow_runs import Experiment
 from rawsed.study.tracking import EXPERIMENT
 from tests.conftest import rawsed_cli
@@ -23,6 +25,11 @@ def shell(folder, command, status=0):
     )
     assert result.returncode == status, (result.stdout + result.stderr)[-4000:]
     return result.stdout + result.stderr
+
+
+def needs_namespaces(options):
+    if subprocess.run(["unshare", options, "true"], check=False).returncode:
+        pytest.skip("user namespaces are not allowed")
 
 
 def new_study(folder, params):

@@ -1,8 +1,11 @@
 """Fetching DESED, from a server on loopback."""
 
 import shutil
+import time
+from collections import Counter
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -12,6 +15,7 @@ from rawsed.desed.layout import lay_out
 from rawsed.desed.zenodo import download, list_files
 from rawsed.files import visible_files
 from rawsed.scenes.bank import BankSplit
+from rawsed.scenes.class_draw import draw_classes
 from rawsed.scenes.recipe import Recipe
 from rawsed.scenes.synthesis import synthesise
 from rawsed.study.jobs import list_downloads
@@ -19,6 +23,7 @@ from tests.studies import SNAKEMAKE, new_study, shell
 from tests.zenodo import official_files, packed, serving, wav
 
 FILES = official_files()
+TABLE = {"event_cooc.tsv"}
 PARAMS = """preset: thesis
 runs: [LOG1D-256]
 continued_runs: []
@@ -30,13 +35,21 @@ evaluation: {conditions: [unfiltered, non_target], bootstrap_samples: 20}
 
 
 @pytest.fixture
+def waits(monkeypatch):
+    """The seconds of each pause, which is not made."""
+    seconds = []
+    monkeypatch.setattr(time, "sleep", seconds.append)
+    return seconds
+
+
+@pytest.fixture
 def server():
     with serving(dict(FILES)) as server:
         yield server
 
 
 @pytest.fixture
-def remote(server):
+def remote(server, waits):
     return list_files(server.url, archives.RECORDS["scenes"])[0]
 
 
@@ -57,6 +70,12 @@ def test_a_download_continues_until_it_is_whole(server, remote, faults, tmp_path
     download(remote, tmp_path)
     assert names(tmp_path) == {remote.name} and (tmp_path / remote.name).read_bytes() == FILES[remote.name]
     assert (server.downloads[-1][1] > 0) == ("cut" in faults and "no ranges" not in faults)
+
+
+def test_a_failing_server_is_given_time(server, remote, waits, tmp_path):
+    server.faults = [500] * 6
+    download(remote, tmp_path)
+    assert sum(waits) > 60 and (tmp_path / remote.name).read_bytes() == FILES[remote.name]
 
 
 def test_a_partial_download_never_gets_the_files_name(server, remote, tmp_path):
@@ -104,9 +123,19 @@ def test_the_bank_follows_the_official_split_and_filters(tmp_path):
     folders = {path.rpartition("/")[0] for path in held_out}
     trained_on = {f"{folder}/{number}" for folder in folders for number in range(3)} - held_out
     bank = laid_out("bank", tmp_path)
-    assert names(bank / "validation") == {f"{path}.wav" for path in (*held_out, "non_target/Tick/12")}
-    assert names(bank / "train") == {f"{path}.wav" for path in (*trained_on, "non_target/Tick/10")}
+    assert names(bank / "validation") == {f"{path}.wav" for path in (*held_out, "non_target/Tick/12")} | TABLE
+    assert names(bank / "train") == {f"{path}.wav" for path in (*trained_on, "non_target/Tick/10")} | TABLE
     assert names(laid_out("non_targets", tmp_path)) == {"audio/13.wav"}
+
+
+def test_non_targets_are_drawn_by_their_co_occurrence(tmp_path):
+    bank = laid_out("bank", tmp_path)
+    shutil.copytree(bank / "train/non_target/Tick", bank / "train/non_target/Wind")
+    split, random = BankSplit.open(bank, "train"), np.random.default_rng(0)
+    scenes = [draw_classes(split, "desed", random) for _ in range(1000)]
+    for first, expected in (("Dog", {"Dog": 0.2, "Tick": 0.6, "Wind": 0.2}), ("Frying", {"Frying": 0.5, "Tick": 0.5})):
+        counts = Counter(label for scene in scenes if scene[0] == first for label in scene[1:])
+        assert {label: count / counts.total() for label, count in counts.items()} == pytest.approx(expected, abs=0.03)
 
 
 def test_nothing_is_unpacked_outside_the_folder(tmp_path):
@@ -124,6 +153,7 @@ def test_a_bank_in_the_layout_of_the_2021_recipe_gives_the_same_scenes(tmp_path)
     bank, official = laid_out("bank", tmp_path), tmp_path / "copy/audio/train/soundbank"
     for ours, theirs in (("foreground", "fg_target"), ("non_target", "non_target_fg"), ("background", "background")):
         shutil.copytree(bank / "train" / ours, official / theirs)
+    shutil.copy(bank / "train/event_cooc.tsv", official)
     recipe = Recipe(24_000, pitch_semitones=0, class_draw="desed")
     ours, theirs = (
         synthesise(BankSplit.open(root, "train"), recipe, 3, root / "scenes") for root in (bank, tmp_path / "copy")

@@ -1,10 +1,12 @@
 import json
+import os
 import shlex
 import shutil
 import subprocess
 import sys
 import tracemalloc
 from contextlib import chdir
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -16,11 +18,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import rawsed
+from rawsed.audio.reading import resample
 from rawsed.commands.detect import Detection
-from rawsed.detection.boxes import as_boxes
+from rawsed.detection.boxes import BoxStream, as_boxes
 from rawsed.detection.decoding import Decoder, Rule, Timeline, found_table, stream_runs
 from rawsed.detection.detector import Detector
-from rawsed.detection.onnx_export import export
+from rawsed.detection.onnx_export import onnx_bytes
 from rawsed.detection.scores import Scores
 from rawsed.detection.smoothing import Box, Smoothing, block_smoothing
 from rawsed.labels.reading import read_labels
@@ -125,20 +128,20 @@ def found(path):
 
 def test_broken_files_are_named_and_the_rest_finished(model, folder, tmp_path):
     (folder / "a/broken.wav").write_text("not audio")
-    (folder / "b/cut.flac").write_bytes((folder / "b/take.flac").read_bytes()[:20_000])
+    (folder / "b/cut.flac").write_bytes((folder / "b/take.flac").read_bytes()[:15_000])
     said = rawsed_cli("detect", model, folder / "a", folder / "b", "-o", tmp_path / "events.csv", status=1).stderr
-    assert "broken.wav" in said and "cut.flac" in said
+    assert "broken.wav: cannot be read" in said and "cut.flac: its header says 3.00 s" in said
     assert found(tmp_path / "events.csv") == EXPECTED
 
 
 def test_an_interrupted_folder_resumes(model, folder, tmp_path, monkeypatch):
     detect, done, stop_at = Detection._detect, [], [2]
 
-    def watched(self, name, audio):
+    def watched(self, name):
         if len(done) in stop_at:
             raise KeyboardInterrupt
         done.append(name)
-        return detect(self, name, audio)
+        return detect(self, name)
 
     monkeypatch.setattr(Detection, "_detect", watched)
     rawsed_cli("detect", model, folder, "-o", tmp_path / "events.tsv", status=1)
@@ -146,7 +149,7 @@ def test_an_interrupted_folder_resumes(model, folder, tmp_path, monkeypatch):
     soundfile.write(folder / "a/take.wav", tones(4, [(1, 1.8, "low")]), RATE)
     rawsed_cli("detect", model, folder, "-o", tmp_path / "events.tsv")
     assert done == ["a/take.wav", "b/take.flac", "a/take.wav", "b/take.wav"]
-    assert found(tmp_path / "events.tsv") == EXPECTED and not list(tmp_path.glob(".*"))
+    assert found(tmp_path / "events.tsv") == EXPECTED and not list(tmp_path.glob(".*.resume"))
 
 
 @pytest.mark.parametrize("file_format", ["audacity", "raven"])
@@ -197,7 +200,9 @@ def test_every_field_format(model, shared, tmp_path):
     for path in folder.iterdir():
         scores = pd.read_csv(tmp_path / f"{path.stem}.tsv", sep="\t")
         assert scores.notna().all(axis=None)
-        assert scores.offset.max() == pytest.approx(soundfile.info(path).duration, abs=1e-4)
+        assert scores.offset.max() == pytest.approx(
+            soundfile.info(path).duration, abs=0.01 if path.suffix == ".mp3" else 1e-4
+        )
 
 
 def test_train_reports_what_it_finds_and_takes_one_class(tmp_path, monkeypatch):
@@ -257,8 +262,7 @@ def test_onnx_gives_the_same_scores(name, tmp_path):
     network = rawsed.build_model(name, classes=2, bands=32, channels=16, units=16)
     batch = 8 * np.stack([tones(1.234, [(0.2, 0.7, label)], 24_000) for label in ("low", "NA")])
     detector = Detector.untuned(calibrated(network, torch.from_numpy(batch[:, :19_200])), ["a", "b"])
-    export(detector, tmp_path / "model.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    session = onnxruntime.InferenceSession(onnx_bytes(detector))
     metadata = session.get_modelmeta().custom_metadata_map
     assert (json.loads(metadata["classes"]), metadata["sample_rate"]) == (["a", "b"], "24000")
     expected = [detector.scores(samples, 24_000)[["a", "b"]] for samples in batch]
@@ -286,7 +290,7 @@ def test_boxes_bridge_shallow_dips_and_keep_their_edges():
         as_boxes(scores, 1, 0.1, 0.0), [0.6, 0.6, 0, 0, 0, *[0.8] * 5, 0, 0, 0.3, 0.3], atol=1e-6
     )
     np.testing.assert_allclose(as_boxes(scores, 1, 0.7, 0.0)[5:10], [0.9, 0.9, 0, 0.8, 0.8], atol=1e-6)
-    assert as_boxes(scores, 1, 0.1, 4.0)[[0, 5]] == pytest.approx([0.6 * 0.5**0.7, 0.8])
+    assert as_boxes(scores, 1, 0.1, 4.0)[[0, 5]] == pytest.approx([0.6, 0.8])
     for level in (0, 0.7):
         np.testing.assert_allclose(as_boxes(np.full(9, level, np.float32), 4, 0.2, 0.0), level, atol=1e-6)
 
@@ -302,16 +306,110 @@ def test_block_smoothing_keeps_the_last_partial_block():
     assert next(Smoothing(block=2).stream([np.arange(5, dtype=np.float32)[:, None]])).ravel().tolist() == [0.5, 2.5, 4]
 
 
-@given(st.integers(1, 30_000), st.integers(1, 9), st.integers(1, 2), st.sampled_from([1, 4]), st.floats(0.3, 0.7))
-def test_streamed_post_processing_equals_the_whole(frames, parts, block, step, threshold):
-    values, smoothing = (
-        np.random.default_rng(frames).random((frames, 1), np.float32),
-        Smoothing(block, (Box(step, 0.3, 3.0),)),
+def test_only_doubtful_short_events_are_lowered():
+    def confidence(level, before):
+        return as_boxes(np.array([0] * before + [level] * 10 + [0] * 9, np.float32), 1, 0.2, 1000.0).max()
+
+    assert [confidence(0.5, 9), confidence(0.95, 9), confidence(0.5, 0)] == pytest.approx([0.5 * 0.01**0.7, 0.95, 0.5])
+
+
+def plateaus(seed, frames):
+    """Scores that stay near a level for a few frames or for thousands."""
+    random = np.random.default_rng(seed)
+    lengths = np.exp(random.uniform(0, np.log(20_000), 60)).astype(int)
+    levels = np.repeat(random.choice([0, 0.001, 0.004, 0.012, 0.05, 0.2, 0.6, 0.9], 60), lengths)
+    return (np.resize(levels, frames) * random.uniform(0.7, 1.1, frames)).astype(np.float32)
+
+
+@given(st.integers(1, 60_000), st.integers(1, 9), st.integers(1, 2), st.sampled_from([1, 4]), st.floats(0.3, 0.7))
+def test_streamed_post_processing_equals_that_of_the_whole_array(frames, parts, block, step, threshold):
+    values = np.column_stack([plateaus(frames, frames), plateaus(parts, frames)])
+    smoothing = Smoothing(block, (Box(step, 0.3, 3.0), Box(step, 0.7, 300.0)))
+    means = Smoothing(block).whole(values).astype(np.float32)
+    expected = np.column_stack([as_boxes(means[:, index].copy(), *box) for index, box in enumerate(smoothing.boxes)])
+    blocks = list(smoothing.stream(np.array_split(values, parts)))
+    assert np.array_equal(np.concatenate(blocks), expected)
+    rules, durations = [Rule(threshold, threshold - 0.1, 0.25, 0.15)] * 2, {"a": frames / 10}
+    whole = Decoder(Scores(["x", "y"], 0.1 * block, {"a": expected}, durations)).events(rules)
+    streamed = Timeline(["x", "y"], 0.1 * block, durations, [0]).found(stream_runs(blocks, rules), rules)
+    pd.testing.assert_frame_equal(found_table(streamed), whole)
+
+
+@given(
+    st.lists(st.sampled_from([0, 0.005, 0.1, 0.3, 0.5, 1]), min_size=1, max_size=80),
+    st.integers(1, 30),
+    st.integers(1, 5),
+)
+def test_boxes_are_the_same_wherever_the_scores_are_cut(levels, parts, step):
+    scores, stream = np.array(levels, np.float32), BoxStream(step, 0.3, 6.0)
+    pushed = [stream.push(part, last=False) for part in np.array_split(scores, parts)]
+    assert np.array_equal(
+        np.concatenate([*pushed, stream.push(scores[:0], last=True)]), as_boxes(scores, step, 0.3, 6.0)
     )
-    rules, durations = [Rule(threshold, threshold - 0.1, 0.25, 0.15)], {"a": frames / 10}
-    whole = Decoder(smoothing.of(Scores(["x"], 0.1, {"a": values}, durations))).events(rules)
-    runs = stream_runs(smoothing.stream(np.array_split(values, parts)), rules)
-    pd.testing.assert_frame_equal(found_table(Timeline(["x"], 0.1 * block, durations, [0]).found(runs, rules)), whole)
+
+
+def test_a_steady_faint_background_is_not_held_in_memory():
+    stream = BoxStream(5, 0.2, 10.0)
+    for _ in range(20):
+        stream.push(np.full(8192, 0.011, np.float32), last=False)
+    assert len(stream.scores) < 2 * 8192
+
+
+def test_long_hums_with_the_released_model(shared):
+    detector, folder = rawsed.load(shared / "released/57b95d0/hum.model"), shared / "hard_files/long_events"
+    samples, rate = soundfile.read(folder / "hum_68_108.flac", dtype="float32")
+    short_hum = np.concatenate([samples[: 20 * rate], samples[70 * rate : 72 * rate], samples[20 * rate : 30 * rate]])
+    for audio, times in (
+        (folder / "hum_68_108.flac", [68, 108]),
+        (folder / "hum_cut_10s.flac", [0, 10]),
+        (short_hum, [20, 22]),
+    ):
+        (event,) = detector.detect(audio, rate).itertuples()
+        assert event.event_label == "hum" and [event.onset, event.offset] == pytest.approx(times, abs=0.1)
+
+
+def test_channels_are_mixed_without_cancelling_or_heard_apart(model, tmp_path):
+    low, high = tones(4, [(1, 1.8, "low")]), tones(4, [(2.5, 3.2, "NA")], seed=1)
+    soundfile.write(tmp_path / "inverted.wav", np.c_[low, -low], RATE)
+    soundfile.write(tmp_path / "two.wav", np.c_[low, high], RATE)
+    detector = rawsed.load(model)
+    assert detector.detect(tmp_path / "inverted.wav").event_label.tolist() == ["low"]
+    assert detector.detect(np.c_[low, high], RATE, channel=2).event_label.tolist() == ["NA"]
+    command = ["detect", model, tmp_path / "two.wav", "-o", tmp_path / "two.selections.txt", "--channel"]
+    rawsed_cli(*command, "each", "--scores", tmp_path / "scores")
+    events = read_labels(tmp_path / "two.selections.txt").events
+    assert events[["event_label", "channel"]].to_numpy().tolist() == [["low", 1], ["NA", 2]]
+    assert sorted(path.name for path in (tmp_path / "scores").iterdir()) == ["two.channel1.tsv", "two.channel2.tsv"]
+    assert "two.wav: has no channel 3, only 2" in rawsed_cli(*command, 3, status=1).stderr
+
+
+def test_a_recording_that_lacks_a_class_s_band_is_named(model, tmp_path):
+    narrow = resample(tones(4, [(1, 1.8, "low")]), RATE, 4000)
+    soundfile.write(tmp_path / "slow.wav", narrow, 4000)
+    soundfile.write(tmp_path / "upsampled.wav", resample(narrow, 4000, 48_000), 48_000)
+    soundfile.write(tmp_path / "wide.wav", resample(tones(4, [(1, 1.8, "low")]), RATE, 8000), 8000)
+    said = rawsed_cli("detect", model, tmp_path, "-o", tmp_path / "events.tsv").stderr
+    assert "slow.wav: has no sound above 2 kHz, so events may be missed of NA (2.9" in said
+    assert "upsampled.wav" in said and "wide.wav" not in said and "low (" not in said
+    with pytest.warns(rawsed.InputWarning, match="the model hears up to 8 kHz"):
+        replace(rawsed.load(model), bands={}).detect(narrow, 4000)
+
+
+def test_damaged_audio_keeps_its_events_and_fails_the_run(model, tmp_path):
+    soundfile.write(tmp_path / "a.flac", tones(12, [(1, 1.8, "low"), (10, 10.8, "NA")]), RATE)
+    content = (tmp_path / "a.flac").read_bytes()
+    (tmp_path / "a.flac").write_bytes(content[:90_000] + bytes(5000) + content[95_000:])
+    said = rawsed_cli("detect", model, tmp_path / "a.flac", "-o", tmp_path / "events.tsv", status=1).stderr
+    assert "a.flac: is damaged at" in said
+    assert read_labels(tmp_path / "events.tsv").events.onset.iloc[[0, -1]].tolist() == pytest.approx([1, 10], abs=0.1)
+
+
+def test_names_that_are_not_utf8(model, folder, tmp_path):
+    (folder / "a/take.wav").rename(folder / os.fsdecode(b"a/caf\xe9.wav"))
+    (folder / os.fsdecode(b"\xff.wav")).write_text("not audio")
+    out = tmp_path / os.fsdecode(b"r\xe9sultat.tsv")
+    said = rawsed_cli("detect", model, folder, "-o", out, "--scores", tmp_path / "scores", "--plot", status=1).stderr
+    assert "cannot be read as audio" in said and found(out) == [["a/café.wav", "low"], *EXPECTED[1:]]
 
 
 def test_help_imports_nothing_heavy():

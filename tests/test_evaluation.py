@@ -17,9 +17,9 @@ from rawsed.evaluation.psds import SCENARIOS, Scenario, Sweep, psds
 from rawsed.evaluation.thesis import count_false_detections, measure
 from rawsed.evaluation.tolerances import Tolerances
 from rawsed.evaluation.tuning import ClassReference, tune
+from rawsed.labels.lists import read_durations
 from rawsed.labels.reading import read_labels
 from rawsed.labels.table import Labels, event_table, merge_overlaps
-from rawsed.labels.tabular import read_durations
 from rawsed.labels.writing import write_table
 from tests.conftest import rawsed_cli
 
@@ -140,7 +140,7 @@ def test_psds_equals_psds_evals_own(seed):
 
 
 @given(st.integers(0, 1000), st.integers(1, 70))
-def test_event_matching_in_pieces_equals_sed_eval_on_whole_files(seed, count):
+def test_event_matching_equals_sed_eval_on_whole_files(seed, count):
     truth = random_events(seed, count, "a", seconds=8)
     estimate, tolerances = jittered(truth, seed), Tolerances()
     stock = stock_sed_eval(
@@ -151,6 +151,111 @@ def test_event_matching_in_pieces_equals_sed_eval_on_whole_files(seed, count):
     own = estimate[estimate.event_label == "x"]
     spans = np.column_stack([own.filename.map("abc".index), own.onset, own.offset])
     assert ClassReference(truth, "x", list("abc")).f1(spans, tolerances) == pytest.approx(scores.events.f1[0])
+
+
+@given(st.integers(0, 1000), st.integers(1, 40), st.sampled_from([0.1, 1.0, 2.5]))
+def test_segment_counts_equal_sed_evals_own(seed, count, seconds):
+    truth = random_events(seed, count).round(1).query("offset > onset")
+    estimate = jittered(truth, seed)
+    stock = stock_sed_eval(sed_eval.sound_event.SegmentBasedMetrics(list("xyz"), seconds), truth, estimate)
+    scores = FScores(truth, estimate, Tolerances(segment=seconds))
+    for ours, theirs in (("hits", "Ntp"), ("reference", "Nref"), ("system", "Nsys")):
+        assert getattr(scores.segments, ours).tolist() == [stock.class_wise[name][theirs] for name in "xyz"]
+    assert scores.segment_error_rate == pytest.approx(stock.overall_error_rate()["error_rate"])
+
+
+def test_late_events_need_no_array_of_segments():
+    events = event_table([("a", 9_999_998.0, 9_999_999.0, "x")])
+    scores = FScores(events, events, Tolerances(segment=0.001))
+    assert scores.segments.hits.tolist() == [1000] and scores.summary()["event_f1_micro"] == 1
+
+
+def test_a_point_is_scored_by_its_onset():
+    points = event_table([("a", 1.0, 1.0, "x"), ("a", 5.0, 5.0, "x")])
+    estimate = event_table([("a", 1.1, 3.0, "x"), ("a", 5.3, 5.3, "x")])
+    assert FScores(points, estimate, Tolerances()).summary()["event_f1_micro"] == 0.5
+
+
+def evaluate_texts(tmp_path, files, *options, status=0):
+    """The first part of the first name is the reference, and that of the last is the estimate."""
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    reference, *_, estimate = (tmp_path / name.partition("/")[0] for name in files)
+    result = rawsed_cli("evaluate", reference, estimate, "--json", *options, status=status)
+    return None if status else json.loads(result.stdout), result.stderr
+
+
+HEADER = "filename,onset,offset,event_label"
+
+
+@pytest.mark.parametrize("with_file_column", [False, True])
+def test_label_files_that_end_in_a_number_are_not_thresholds(tmp_path, with_file_column):
+    texts = {
+        name: f"{HEADER}\n{name}.wav,{onset},9,dog\n" if with_file_column else f"{onset}\t9\tdog\n"
+        for onset, name in enumerate(["a_0_0.5", "a_0_0.7", "b_0.5_1.0"])
+    }
+    results, _ = evaluate_texts(tmp_path, {f"{side}/{name}.txt": texts[name] for side in "re" for name in texts})
+    assert results["event_f1_micro"] == 1 and "psds1" not in results
+
+
+def test_the_threshold_applies_to_a_table_s_confidences(tmp_path):
+    files = {
+        "r.csv": f"{HEADER}\na.wav,1,2,dog\n",
+        "e.csv": f"{HEADER},confidence\na.wav,1,2,dog,0.7\na.wav,4,5,dog,0.3\n",
+    }
+    scores = [evaluate_texts(tmp_path, files, "--threshold", one)[0]["event_f1_micro"] for one in (0.3, 0.7, 0.9)]
+    assert scores == pytest.approx([2 / 3, 1, 0])
+    assert (
+        "needs a confidence"
+        in evaluate_texts(tmp_path, files | {"e.csv": files["r.csv"]}, "--threshold", 0.5, status=1)[1]
+    )
+
+
+def test_recordings_on_one_side_only_are_named(tmp_path):
+    files = {"r.csv": f"{HEADER}\na.wav,1,2,dog\nb.wav,1,2,dog\n", "e.csv": f"{HEADER}\na.wav,1,2,dog\nc.wav,1,2,dog\n"}
+    results, said = evaluate_texts(tmp_path, files)
+    assert (results["missing_files"], results["unknown_files"]) == (["b.wav"], ["c.wav"])
+    assert "not in the estimate" in said and results["event_f1_micro"] == pytest.approx(2 / 3)
+    assert evaluate_texts(tmp_path, files, "--unlisted", "empty")[0]["event_f1_micro"] == 0.5
+
+
+def test_tables_of_different_recordings_do_not_match(tmp_path):
+    files = {f"{take}.csv": f"take,start,end,label\n{take}_1,1,2,dog\n" for take in ("pond", "hill")}
+    assert "--columns file=" in evaluate_texts(tmp_path, files, status=1)[1]
+    assert evaluate_texts(tmp_path, files, "--columns", "file=take")[0]["event_f1_micro"] == 0
+
+
+@pytest.mark.parametrize(
+    ("reference", "estimate", "options"),
+    [
+        ("t0,len,what\n1000,3000,dog\n",) * 2 + ("--columns onset=t0,duration=len,label=what --time-unit ms",),
+        ("1,3,dog\n", f"{HEADER}\na.wav,1,4,dog\n", "--columns onset=1,duration=2,label=3"),
+        ("1,3,dog\n", "a.wav,1,4,dog\n", "--columns onset=1,duration=2,label=3"),
+        ("start,end,Call\n1,4,dog\n", f"{HEADER}\na.wav,1,4,dog\n", "--label-column Call"),
+        (f"{HEADER}\na.wav,1,4,dog\n", "start,end,Call\n1,4,dog\n", "--label-column Call"),
+        ("onset,offset,label\n2,1,dog\n",) * 2 + ("--columns duration=2",),
+    ],
+)
+def test_options_apply_to_each_side_that_they_fit(tmp_path, reference, estimate, options):
+    results, _ = evaluate_texts(tmp_path, {"r/a.csv": reference, "e/a.csv": estimate}, *options.split())
+    assert results["event_f1_micro"] == 1 and list(results["classes"]) == ["dog"]
+
+
+def test_rawseds_own_results_stay_in_seconds(tmp_path):
+    (tmp_path / "a.txt").write_text("1000\t4000\tdog\n")
+    rawsed_cli("convert", tmp_path / "a.txt", "--time-unit", "ms", "-o", tmp_path / "events.tsv")
+    printed = rawsed_cli("evaluate", tmp_path / "a.txt", tmp_path / "events.tsv", "--time-unit", "ms", "--json").stdout
+    assert json.loads(printed)["event_f1_micro"] == 1
+
+
+def test_detections_in_ignored_stretches_are_not_scored(tmp_path):
+    reference = "file,start,end,dog,cat\na.wav,1,2,POS,NEG\na.wav,0,6,UNK,NEG\n"
+    estimate = f"{HEADER}\na.wav,1,2,dog\na.wav,4,5,dog\na.wav,4,5,cat\na.wav,5.8,7,dog\n"
+    results, _ = evaluate_texts(tmp_path, {"r.csv": reference, "e.csv": estimate})
+    assert [results["classes"][name]["detections"] for name in ("dog", "cat")] == [2, 1]
+    files = {"r.csv": f"{HEADER}\na.wav,1,2,dog\na.wav,4,8,Unknown\n", "e.csv": estimate}
+    assert evaluate_texts(tmp_path, files, "--ignore-label", "Unknown")[0]["event_f1_micro"] == 1
 
 
 def evaluate(tmp_path, reference, estimate, *options, files=()):

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 from contextlib import chdir
 from io import StringIO
 
@@ -13,7 +12,17 @@ import pytest
 
 from rawsed.mlflow_runs import Experiment
 from rawsed.study.tracking import EXPERIMENT
-from tests.studies import SNAKEMAKE, contents, kill, mlflow_runs, new_study, shell, stopped_when, written
+from tests.studies import (
+    SNAKEMAKE,
+    contents,
+    kill,
+    mlflow_runs,
+    needs_namespaces,
+    new_study,
+    shell,
+    stopped_when,
+    written,
+)
 
 COMMIT = "git add -A && git commit -qm results"
 SMALL = "preset: smoke\nruns: [LOG1D-256]\ntraining: {epochs: 60, steps_per_epoch: 3}\n"
@@ -51,11 +60,6 @@ def test_kills_at_every_kind_of_step_and_another_core_count_change_no_result(fin
         (run,) = experiment.client.search_runs([experiment.id])
         epochs = [point.step for point in experiment.client.get_metric_history(run.info.run_id, "epoch")]
     assert epochs == list(range(1, 61)) and run.info.status == "FINISHED"
-
-
-def needs_namespaces(options):
-    if subprocess.run(["unshare", options, "true"], check=False).returncode:
-        pytest.skip("user namespaces are not allowed")
 
 
 @pytest.mark.parametrize(("full", "change"), [("data/study", "scenes: {train: 13}"), (".work/resume", "seeds: [0, 1]")])

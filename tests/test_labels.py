@@ -6,12 +6,14 @@ from hypothesis import strategies as st
 
 from rawsed import InputError
 from rawsed.labels.frames import event_spans, frame_targets, narrowed
+from rawsed.labels.lists import read_durations
 from rawsed.labels.names import match_names
+from rawsed.labels.numbers import is_time
+from rawsed.labels.options import ReadOptions
 from rawsed.labels.reading import read_labels
-from rawsed.labels.table import Labels, event_table, long_classes, merge_overlaps
-from rawsed.labels.tabular import read_durations
+from rawsed.labels.table import COLUMNS, Labels, event_table, long_classes, merge_overlaps
 from rawsed.labels.tags import read_clip_list, read_tags
-from rawsed.labels.writing import write_labels
+from rawsed.labels.writing import label_contents, label_paths
 from tests.conftest import rawsed_cli
 
 CLEAN = "filename\tonset\toffset\tevent_label\na.wav\t0.5\t1.25\tNA\na.wav\t1200.5\t1201\t0\n"
@@ -36,17 +38,25 @@ VARIANTS = {
     "units and wide digits": CLEAN.replace("1.25", "\uff11.25 s"),
     "unusual file column": CLEAN.replace("filename", "wav_name"),
     "no header": CLEAN.partition("\n")[2],
+    "R's missing values": CLEAN.replace("c.wav\t\t\t", "c.wav\tNA\tNA\tNA"),
+    "UTF-16": CLEAN.encode("utf-16"),
     "short last row": CLEAN.replace("c.wav\t\t\t\n", "c.wav"),
 }
 
 
-def read(tmp_path, text, name="labels.tsv", **options):
+def read(tmp_path, text, name="labels.tsv", **columns):
     (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_labels(tmp_path / name, **options)
+    return read_labels(tmp_path / name, ReadOptions(columns))
+
+
+def write_labels(labels, out, file_format):
+    for path, content in label_contents(labels, label_paths(labels.files, out, file_format), file_format):
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
 
 
 def rows(labels):
-    return list(labels.events.itertuples(index=False, name=None))
+    return list(labels.events[COLUMNS].itertuples(index=False, name=None))
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -59,7 +69,7 @@ def test_tables_as_people_save_them(tmp_path, variant):
     ("text", "message"),
     [
         (CLEAN.replace("1.25", "soon"), "line 2: 'soon' is not a time"),
-        (CLEAN.replace("1.25", "nan"), "line 2: 'nan' is not a time"),
+        (CLEAN.replace("1.25", "nan"), "line 2: an event needs both"),
         (CLEAN.replace("0.5\t1.25", "-1\t1.25"), "line 2: '-1' is not a time"),
         (CLEAN.replace("2\t3", "3\t2"), "line 4: the offset"),
         (CLEAN.replace("2\t3", "2\t"), "line 4: an event needs both"),
@@ -69,7 +79,6 @@ def test_tables_as_people_save_them(tmp_path, variant):
         (CLEAN + "Total\t1203\t1205.25\t\n", "line 6: looks like a row of totals"),
         (COMMAS.replace("\t", ","), "line 2: has more cells"),
         (CLEAN.replace("NA", '"NA').replace("\t", ","), "line 2: a quotation mark is not closed"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
         ("some\twords\nand\tmore\n", "not a label file"),
         ("0.5\t1\tdog\noops\t2\tcat\n", "line 2: 'oops'"),
         ("oops\t1\tdog\n1\t2\tcat\n", "line 1: 'oops'"),
@@ -91,7 +100,7 @@ RAVEN += "".join(f"1\t{view} 1\t61\t62.5\tb.wav\t1\tchirp\tX\n" for view in ("Wa
 
 
 def test_raven_views_offsets_and_label_column(tmp_path):
-    assert rows(read(tmp_path, RAVEN, label_column="call")) == [("b.wav", 1, 2.5, "chirp")]
+    assert rows(read(tmp_path, RAVEN, label="call")) == [("b.wav", 1, 2.5, "chirp")]
     with pytest.raises(InputError, match=r"Call, Observer.*--label-column"):
         read(tmp_path, RAVEN)
 
@@ -124,13 +133,14 @@ def test_desed_metadata(shared):
 
 
 TIMES = st.integers(0, 10**8).map(lambda count: count / 1000)
-TEXT = st.text("aZ0 ,;=+'\"é|", min_size=1, max_size=6).map(str.strip).filter(bool)
+TEXT = st.text("aZ0 ,;=+'\"é|", min_size=1, max_size=6).map(str.strip).filter(lambda text: text and not is_time(text))
 
 
-@pytest.mark.parametrize("file_format", ["tsv", "csv", "audacity", "raven"])
+@pytest.mark.parametrize("file_format", ["tsv", "csv", "xlsx", "audacity", "raven"])
 @given(st.lists(st.tuples(TIMES, TIMES, TEXT), max_size=5))
 def test_what_is_written_reads_back(tmp_path_factory, file_format, drawn):
     events, path = [("x", *sorted(times), label) for *times, label in drawn], tmp_path_factory.mktemp("out") / "x.txt"
+    path = path.with_suffix(".xlsx") if file_format == "xlsx" else path
     write_labels(Labels.of(events, ["x"]), path, file_format)
     labels = read_labels(path)
     assert (rows(labels), labels.files) == (events, ["x"])

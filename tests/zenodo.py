@@ -1,4 +1,4 @@
-"""Small archives in DESED's official layout, and a loopback server that answers as InvenioRDM's API reference says."""
+"""Small archives in DESED's official layout, and a loopback server that answers as Zenodo is reported to."""
 
 import hashlib
 import io
@@ -64,7 +64,11 @@ def official_files():
         }
         | {f"{sounds}/Dog/._0.wav": b"from macOS"},
         archives.FUSS: {f"fsd_data/{split}/sound/{name}.wav": wav(2) for name, split in clips.items()},
-        archives.TABLES: {"non_target_classes.tsv": b"\tmid\n0\t/m/tick\n1\t/m/home\n"},
+        archives.TABLES: {
+            "non_target_classes.tsv": b"\tmid\n0\t/m/tick\n1\t/m/home\n",
+            "mid_to_class_name.tsv": b"mids\tlabels\n/m/tick\tTick, tock\n/m/bark\tBark\n",
+            "event_cooc.tsv": b"label\tDog\tFrying\nDog\t0.2\t0\nFrying\t0\t0.5\nTick, tock\t0.6\t0.5\nWind\t0.2\t0\n",
+        },
         archives.FSD50K_LABELS: {
             "FSD50K.ground_truth/dev.csv": 'fname,labels,mids,split\n10,"Tick,Clock","/m/tick,/m/clock",train\n'
             "11,Bark,/m/bark,train\n12,Tick,/m/tick,val\n",
@@ -93,7 +97,10 @@ class Handler(BaseHTTPRequestHandler):
     """The server's `faults` are used up one download at a time."""
 
     def do_GET(self):
-        record, name = re.fullmatch(r"/api/records/(\d+)/files(?:/(.+)/content)?", self.path).groups()
+        if self.headers["User-Agent"].startswith("python-requests"):
+            return self.answer(403, b"")
+        listing = re.fullmatch(r"/api/records/(\d+)/files()", self.path)
+        record, name = (listing or re.fullmatch(r"/records/(\d+)/files/(.+)\?download=1", self.path)).groups()
         names = {key for files in archives.RECORDS.values() for key in files if files[key] == int(record)}
         files = {key: content for key, content in self.server.files.items() if key in names}
         if not name:
@@ -106,7 +113,7 @@ class Handler(BaseHTTPRequestHandler):
         start = int(re.search(r"\d+", self.headers.get("Range", "0"))[0]) * (fault != "no ranges")
         self.server.downloads.append((name, start))
         content = files[name][start:]
-        if fault in (429, 404):
+        if fault in (429, 404, 500):
             return self.answer(fault, b"")
         sent = {"cut": content[: len(content) // 2], "damaged": content[::-1], "longer": content * 2}.get(
             fault, content

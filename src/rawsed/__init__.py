@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rawsed.errors import InputError
+from rawsed.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from rawsed.detection.model_file import load
     from rawsed.models.catalogue import build_model
 
-__all__ = ["InputError", "build_model", "load"]
+__all__ = ["InputError", "InputWarning", "build_model", "load"]
 
 _LAZY = {"build_model": "rawsed.models.catalogue", "load": "rawsed.detection.model_file"}
 

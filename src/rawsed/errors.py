@@ -1,10 +1,27 @@
-"""The error for faults that the user can mend."""
+"""The errors and warnings for faults that the user can mend."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+Say = Callable[[str], None]
 
 
 class InputError(ValueError):
     """A file, setting or argument cannot be used. The message names it and the cause."""
+
+
+class WriteError(InputError):
+    """A result cannot be written, so the work stops instead of going on with the next input."""
+
+
+class InputWarning(UserWarning):
+    """An input was used, but something about it may affect the result."""
+
+
+class LostAudioWarning(InputWarning):
+    """Part of a recording could not be decoded, so any events in that part are missed."""
 
 
 def name_some(names: Iterable[object], most: int = 5) -> str:
@@ -12,3 +29,21 @@ def name_some(names: Iterable[object], most: int = 5) -> str:
     texts = [str(name) for name in names]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + rest
+
+
+@contextmanager
+def handling_warnings(handle: Callable[[InputWarning], object]) -> Iterator[None]:
+    """Give each distinct `InputWarning` to `handle`, once. Other warnings are shown as usual."""
+    seen: set[str] = set()
+    show_as_usual = warnings.showwarning
+
+    def show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if not isinstance(message, InputWarning):
+            show_as_usual(message, *details, **more)
+        elif str(message) not in seen:
+            seen.add(str(message))
+            handle(message)
+
+    with warnings.catch_warnings(action="always", category=InputWarning):
+        warnings.showwarning = show
+        yield

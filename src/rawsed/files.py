@@ -1,16 +1,19 @@
 """Finding files, hashing them, and writing them so that a reader sees the whole result or none of it."""
 
+import errno
 import hashlib
 import json
 import os
+import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rawsed.errors import InputError
+from rawsed.errors import InputError, WriteError
 
 _PROBE_BYTES = 1 << 20
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -25,7 +28,9 @@ def naming_write_faults(path: Path) -> Iterator[None]:
             with tempfile.TemporaryFile(dir=next(folder for folder in path.parents if folder.is_dir())) as probe:
                 probe.write(bytes(_PROBE_BYTES))
         except OSError as fault:
-            raise InputError(f"{path}: cannot be written ({fault.strerror})") from error
+            raise WriteError(f"{path}: cannot be written ({fault.strerror})") from error
+        if isinstance(error, OSError) and error.errno in _DISK_FAULTS:  # the failed write has freed its room again
+            raise WriteError(f"{path}: cannot be written ({error.strerror})") from error
         raise
 
 
@@ -51,17 +56,18 @@ def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
 
 
-def check_writable(outputs: Iterable[Path], inputs: Iterable[Path | None] = ()) -> None:
-    """Fail now, not after the work, if an output cannot be written or would replace an input."""
-    protected, listed = {path.resolve() for path in inputs if path}, list(outputs)
-    for path in listed:
-        if path.is_dir() or path.resolve() in protected:
-            raise InputError(
-                f"{path}: is {'a folder' if path.is_dir() else 'one of the inputs'}; choose another output"
-            )
-    for folder in {path.parent for path in listed}:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+def text_name(path: str | os.PathLike[str]) -> str:
+    """A file's name as text that can be stored. A byte that is not UTF-8 becomes its Latin-1 letter, or else %XX."""
+
+    def shown(match: re.Match[str]) -> str:
+        byte = ord(match[0]) - 0xDC00
+        return chr(byte) if byte > 0xA0 else f"%{byte:02X}"
+
+    return re.sub("[\udc80-\udcff]", shown, os.fspath(path))
+
+
+def relative_name(path: Path, folder: Path) -> str:
+    return text_name(path.relative_to(folder).as_posix())
 
 
 def content_hash(path: Path) -> str:

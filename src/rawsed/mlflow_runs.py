@@ -6,7 +6,7 @@ import re
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from importlib.metadata import version
 from itertools import islice
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock
 
 from rawsed.errors import InputError
-from rawsed.files import atomic
+from rawsed.files import atomic, text_name
 
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
@@ -27,6 +27,7 @@ from mlflow.utils.git_utils import get_git_commit
 logging.getLogger("mlflow").setLevel(logging.WARNING)
 _DATABASE, _ARTIFACTS = Path("mlflow.db"), Path("mlruns")
 _MOST_PER_BATCH = 1000
+_ADDRESS_MARKS = "[?#%]"
 _OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}  # and not on the UI's language-model pages
 
 
@@ -35,29 +36,53 @@ def code_versions() -> dict[str, str]:
     return {"rawsed": version("rawsed")} | ({"git_commit": commit} if commit else {})
 
 
-def _follow_move(experiment: str, old: str, new: str) -> None:
+def can_log_in(folder: Path) -> bool:
+    """Whether a store can be kept in the folder. A server needs none."""
+    present = [path for path in (folder / _DATABASE, folder / _ARTIFACTS) if path.exists()]
+    return bool(_server()) or all(os.access(path, os.W_OK) for path in (folder, *present))
+
+
+def _server() -> str | None:
+    return os.environ.get("MLFLOW_TRACKING_URI")
+
+
+def _follow_move(database_file: Path, experiment: str, old: str, new: str) -> None:
     """MLflow stores artifact paths absolute and has no call to change them."""
-    with closing(sqlite3.connect(_DATABASE, timeout=60)) as database, database:
+    with closing(sqlite3.connect(database_file, timeout=60)) as database, database:
         for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
             change = f"UPDATE {table} SET {column} = replace({column}, ?, ?) WHERE experiment_id = ?"
             database.execute(change, (old, new, experiment))
 
 
-def _client(server: str | None) -> Any:
-    if not server and not _DATABASE.exists():
-        with atomic(_DATABASE) as partial:  # MLflow cannot open a database whose creation was cut short
-            MlflowClient(f"sqlite:///{partial.resolve()}")
-    return MlflowClient(server or f"sqlite:///{_DATABASE.resolve()}")
+def _sqlite_address(file: Path) -> str:
+    """SQLAlchemy may take ?, # or % in a folder's name for part of an address, so such a name is kept out of it."""
+    whole = os.fspath(file.resolve())
+    return f"sqlite:///{os.path.relpath(whole) if re.search(_ADDRESS_MARKS, whole) else whole}"
+
+
+def _artifact_address(folder: Path) -> str:
+    whole = folder.resolve()
+    return whole.as_uri() if re.search(_ADDRESS_MARKS, os.fspath(whole)) else os.fspath(whole)
+
+
+def _create_database(folder: Path) -> None:
+    """MLflow cannot open a database whose creation was cut short, so it gets its name when it is whole and closed."""
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore  # a server's client does not need it
+
+    with atomic(folder / _DATABASE) as partial:
+        SqlAlchemyStore(_sqlite_address(partial), _artifact_address(folder / _ARTIFACTS)).engine.dispose()
 
 
 class Experiment:
-    def __init__(self, name: str) -> None:
-        server = os.environ.get("MLFLOW_TRACKING_URI")
-        here = None if server else os.fspath(_ARTIFACTS.resolve() / name)
+    def __init__(self, name: str, folder: Path = Path()) -> None:
+        server = _server()
+        here = None if server else _artifact_address(folder / _ARTIFACTS / name)
         # Processes that create the database or the experiment at the same moment crash.
-        with FileLock(_ARTIFACTS / ".lock"):
+        with FileLock(folder / _ARTIFACTS / ".lock") if os.access(folder, os.W_OK) else nullcontext():
             try:
-                self.client = _client(server)
+                if not server and not (folder / _DATABASE).exists():
+                    _create_database(folder)
+                self.client = MlflowClient(server or _sqlite_address(folder / _DATABASE))
                 found = self.client.get_experiment_by_name(name)
             except MlflowException as error:
                 store = "MLFLOW_TRACKING_URI" if server else _DATABASE
@@ -66,7 +91,7 @@ class Experiment:
                 self.client.restore_experiment(found.experiment_id)
             self.id = found.experiment_id if found else self.client.create_experiment(name, here, _OPENS_ON_RUNS)
             if found and here and found.artifact_location != here:
-                _follow_move(self.id, found.artifact_location, here)
+                _follow_move(folder / _DATABASE, self.id, found.artifact_location, here)
 
     def delete_runs(self, keys: Collection[str]) -> None:
         for key in keys:
@@ -79,9 +104,13 @@ class Experiment:
         """The newest run with this key. One is created if there is none, or if that is finished and `afresh` is set."""
         found = next(iter(self.client.search_runs([self.id], f"tags.key = '{key}'", max_results=1)), None)
         if found is None or (afresh and found.info.status == "FINISHED"):
-            found = self.client.create_run(self.id, tags={"key": key, **tags, **code_versions()}, run_name=name)
+            found = self.client.create_run(
+                self.id, tags={"key": key, **tags, **code_versions()}, run_name=text_name(name)
+            )
         if not found.data.params:
-            self.client.log_batch(found.info.run_id, params=[Param(one, str(value)) for one, value in params.items()])
+            self.client.log_batch(
+                found.info.run_id, params=[Param(one, text_name(str(value))) for one, value in params.items()]
+            )
         return Run(self.client, found.info.run_id)
 
 

@@ -15,6 +15,7 @@ def prepare_process(threads: int | None) -> None:
         torch.set_num_threads(threads)
     np.finfo(np.float32), np.finfo(np.float64)  # NumPy warns if it first measures these after the next line
     torch.set_flush_denormal(True)  # vanishing gradients are otherwise many times slower
+    torch.backends.cudnn.allow_tf32 = False  # so that float32 is float32 on a GPU too
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_MMAP_MAX, 0)

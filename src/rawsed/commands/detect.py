@@ -1,24 +1,30 @@
 """Running a detector over files and folders."""
 
-import json
 import os
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
 
-from rawsed.audio.reading import audio_info, find_audio
+from rawsed.audio.reading import audio_by_name
+from rawsed.audio.suffixes import AUDIO_SUFFIXES
+from rawsed.commands.journal import Journal, Result
 from rawsed.detection.decoding import Found, found_table
 from rawsed.detection.model_file import load
-from rawsed.detection.score_tables import score_writer, write_rules
-from rawsed.errors import InputError
-from rawsed.files import check_writable, content_hash
-from rawsed.labels.recordings import Say
+from rawsed.detection.score_tables import ScoreWriter, rules_json, rules_places
+from rawsed.detection.sources import ChannelChoice, chosen_channels
+from rawsed.errors import InputError, InputWarning, LostAudioWarning, Say, WriteError, handling_warnings, name_some
+from rawsed.files import content_hash, relative_name, text_name, visible_files
 from rawsed.labels.table import Labels
-from rawsed.labels.writing import label_paths, paths_for, write_labels
+from rawsed.labels.writing import label_contents, label_paths, paths_for
+from rawsed.outputs import Outputs
+
+Track = tuple[str, int | None]  # a recording's name, and a channel or None for the mix
 
 
 def name_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
@@ -28,43 +34,37 @@ def name_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
     """
     names: dict[Path, tuple[str, Path]] = {}
     for given in inputs:
-        found = find_audio(given) if given.is_dir() else [given]
-        if not found:
-            raise InputError(f"{given}: holds no audio files")
-        for path in found:
-            name = path.relative_to(given if given.is_dir() else given.parent).as_posix()
+        found = audio_by_name(given) if given.is_dir() else {text_name(given.name): given}
+        for name, path in found.items():
             names.setdefault(Path(os.path.normpath(path.absolute())), (name, path))
     if len(by_name := dict(names.values())) == len(names):
         return by_name
-    root = os.path.commonpath(list(names))
-    return {whole.relative_to(root).as_posix(): path for whole, (_, path) in names.items()}
+    root = Path(os.path.commonpath(list(names)))
+    return {relative_name(whole, root): path for whole, (_, path) in names.items()}
 
 
-class _Journal:
-    """The events of finished recordings, one line each, so that an interrupted run can go on."""
+class _Remarks:
+    """Says a warning at once for the first recording that has it, and names the others at the end."""
 
-    def __init__(self, out: Path, settings: list[object]) -> None:
-        self.path, self.settings = out.absolute().with_name(f".{out.absolute().name}.resume"), settings
-        self.finished: dict[str, list[Found]] = {}
-        for line in self.path.read_text().splitlines() if self.path.exists() else []:
-            with suppress(ValueError):  # a line that was cut short
-                key, rows = json.loads(line)
-                self.finished[key] = rows
+    def __init__(self, say: Say) -> None:
+        self.say = say
+        self.alike: dict[str, list[Path]] = defaultdict(list)
 
-    def key(self, name: str, audio: Path, outputs: list[Path]) -> str:
-        if not audio.is_file():
-            raise InputError(f"{audio}: no such file")
-        status, paths = audio.stat(), [os.fspath(path) for path in (audio.resolve(), *outputs)]
-        return json.dumps([self.settings, name, paths, status.st_size, status.st_mtime_ns])
+    def add(self, audio: Path, message: str) -> None:
+        kind = re.sub(r"^has no sound above [\d.]+ kHz", "lack a band", message.removeprefix(f"{audio}: "))
+        if not self.alike[kind]:
+            self.say(message)
+        self.alike[kind].append(audio)
 
-    def add(self, key: str, rows: list[Found]) -> None:
-        with self.path.open("a") as file:
-            file.write("\n" + json.dumps([key, rows]))
+    def finish(self) -> None:
+        for kind, (first, *others) in self.alike.items():
+            if others := list(dict.fromkeys(one for one in others if one != first)):
+                self.say(f"Like {first}, {len(others)} more ({name_some(others)}): {kind}")
 
 
 @dataclass
 class Detection:
-    """One call of `rawsed detect`."""
+    """One call of `rawsed detect`. Making it checks all of its outputs."""
 
     model: Path
     inputs: Sequence[Path]
@@ -73,71 +73,137 @@ class Detection:
     scores: Path | None = None
     plots: Path | None = None
     threshold: float | None = None
+    channel: ChannelChoice = "mix"
     mixed_precision: bool = False
+    device: str | None = None
+    overwrite: bool = False
 
     def __post_init__(self) -> None:
+        if self.plots and visible_files(self.plots, AUDIO_SUFFIXES):
+            raise InputError(f"{self.plots}: holds recordings, but follows --plot; put --plot last or give it a folder")
         self.recordings = name_recordings(self.inputs)
-        self.score_paths = paths_for(self.recordings, self.scores, ".tsv") if self.scores else {}
-        self.plot_paths = paths_for(self.recordings, self.plots, ".png") if self.plots else {}
-        if self.plots and self.plots.suffix.lower() == ".png" and len(self.recordings) == 1:
-            self.plot_paths = dict.fromkeys(self.recordings, self.plots)
-        self._check_outputs()
-        self.detector = load(self.model, mixed_precision=self.mixed_precision)
+        self.channels = {name: self._channels_of(audio) for name, audio in self.recordings.items()}
+        self.label_paths = label_paths(list(self.recordings), self.out, self.file_format)
+        self.score_paths = self._paths_for_tracks(self.scores, ".tsv")
+        self.plot_paths = self._paths_for_tracks(self.plots, ".png")
+        self.detector = load(self.model, self.device, self.mixed_precision)
         if self.threshold is not None:
             self.detector = self.detector.at_threshold(self.threshold)
+        self.outputs = Outputs(self.overwrite, [self.model, *self.recordings.values()])
+        self.outputs.claim([*dict.fromkeys(self.label_paths.values()), *self.plot_paths.values()])
+        if self.scores:
+            self._claim_scores(self.scores)
 
-    def _check_outputs(self) -> None:
-        if self.plots and self.plots.is_dir() and find_audio(self.plots):
-            raise InputError(f"{self.plots}: holds recordings, but follows --plot; put --plot last or give it a folder")
-        labels = label_paths(list(self.recordings), self.out, self.file_format)
-        check_writable(set(labels.values()), [self.model, *self.recordings.values()])
-        for name, path in [*labels.items(), *self.score_paths.items()]:
-            if path != self.out and path.exists() and path.parent.resolve() == self.recordings[name].parent.resolve():
-                raise InputError(
-                    f"{path}: exists beside its recording and may be your own labels; choose another folder"
-                )
+    def _channels_of(self, audio: Path) -> list[int | None]:
+        with suppress(InputError), handling_warnings(lambda warning: None):  # its turn will say what is wrong
+            return chosen_channels(audio, self.channel)
+        return [1]
 
-    def _detect(self, name: str, audio: Path) -> list[Found]:
+    def _paths_for_tracks(self, folder: Path | None, ending: str) -> dict[Track, Path]:
+        if folder is None:
+            return {}
+        tracks = [(name, channel) for name, channels in self.channels.items() for channel in channels]
+        if ending == ".png" == folder.suffix.lower() and len(tracks) == 1:
+            return {tracks[0]: folder}
+        paths = paths_for(self.recordings, folder, ending)
+        if self.channel != "each":
+            return {(name, channel): paths[name] for name, channel in tracks}
+        return {(name, channel): paths[name].with_suffix(f".channel{channel}{ending}") for name, channel in tracks}
+
+    def _claim_scores(self, folder: Path) -> None:
+        """The rules and the ledger lie beside the folder, unless only the folder itself can be written."""
+        beside, inside = rules_places(folder)
+        self.rules_path = beside if os.access(beside.parent, os.W_OK) or not inside.parent.exists() else inside
+        self.stale_rules = [inside] if self.rules_path == beside and inside.exists() else []
+        paths = [*self.score_paths.values(), self.rules_path, *self.stale_rules]
+        self.outputs.claim(paths, ledger_folder=self.rules_path.parent.resolve())
+
+    def _find(self, name: str, channel: int | None) -> list[Found]:
         detector = self.detector
-        with ExitStack() as stack:
-            write = None
-            if self.scores:
-                writer = score_writer(
-                    self.score_paths[name], detector.classes, detector.hop, audio_info(audio).duration
-                )
-                write = stack.enter_context(writer)
-            rows = [(name, *row[1:]) for row in detector.find(audio, on_scores=write)]
-        if self.plots:
-            from rawsed.detection.picture import draw_detections  # matplotlib is slow to import
-
-            draw_detections(audio, detector.sample_rate, found_table(rows), detector.classes, self.plot_paths[name])
+        source = detector.source(self.recordings[name], channel=channel)
+        source.name = name
+        if not self.scores:
+            return detector.find(source)
+        with (
+            self.outputs.writing(self.score_paths[name, channel]) as partial,
+            partial.open("w", encoding="utf-8", newline="") as file,
+        ):
+            writer = ScoreWriter(file, detector.classes, detector.hop)
+            rows = detector.find(source, writer.add)
+            writer.finish(source.duration)
         return rows
 
-    def run(self, say: Say) -> int:
-        """Write the events of every recording that can be read, and return how many cannot."""
-        journal, found, resumed = (
-            _Journal(self.out, [content_hash(self.model), self.threshold, self.mixed_precision]),
-            {},
-            0,
+    def _plot(self, name: str, channel: int | None, rows: list[Found]) -> None:
+        from rawsed.detection.picture import draw_detections  # matplotlib is slow to import
+
+        detector = self.detector
+        picture = draw_detections(
+            self.recordings[name], detector.sample_rate, found_table(rows), detector.classes, channel
         )
+        self.outputs.write(self.plot_paths[name, channel], picture)
+
+    def _detect(self, name: str) -> Result:
+        result = Result()
+
+        def note(warning: InputWarning) -> None:
+            result.warnings.append(str(warning))
+            result.lost_audio |= isinstance(warning, LostAudioWarning)
+
+        with handling_warnings(note):
+            for channel in self.channels[name]:
+                rows = self._find(name, channel)
+                result.rows += rows
+                result.channels += [channel] * len(rows)
+                if self.plots:
+                    self._plot(name, channel, rows)
+        return result
+
+    def _result(self, name: str, journal: Journal) -> tuple[Result, bool]:
+        """The recording's result, and whether it is from an earlier run."""
+        tracks = [(name, channel) for channel in self.channels[name]]
+        extras = [paths[track] for paths in (self.score_paths, self.plot_paths) if paths for track in tracks]
+        key = journal.key(name, self.recordings[name], extras)
+        if key in journal.finished and all(map(self.outputs.is_untouched, extras)):
+            return journal.finished[key], True
+        result = self._detect(name)
+        journal.add(key, result)
+        return result, False
+
+    def _write_events(self, results: dict[str, Result]) -> int:
+        events = found_table(chain.from_iterable(result.rows for result in results.values()))
+        if self.channel != "mix":
+            events["channel"] = [channel for result in results.values() for channel in result.channels]
+        labels = Labels(events, list(results))
+        for path, content in label_contents(labels, self.label_paths, self.file_format, self.detector.sample_rate / 2):
+            self.outputs.write(path, content)
+        return len(events)
+
+    def run(self, say: Say) -> int:
+        """Write the events of every recording that can be read, and return how many cannot be, in whole or in part."""
+        journal = Journal(self.out, [content_hash(self.model), self.threshold, self.channel, self.mixed_precision])
         if self.scores:
-            write_rules(self.scores, self.detector.classes, self.detector.rules)
+            self.outputs.write(self.rules_path, rules_json(self.detector.classes, self.detector.rules))
+            for path in self.stale_rules:
+                path.unlink()
+        remarks = _Remarks(say)
+        results = {}
+        resumed = 0
         for name, audio in tqdm(self.recordings.items(), "detecting", unit="file", leave=False, disable=None):
             try:
-                extras = [paths[name] for paths in (self.score_paths, self.plot_paths) if paths]
-                key = journal.key(name, audio, extras)
-                if key in journal.finished and all(path.exists() for path in extras):
-                    found[name], resumed = journal.finished[key], resumed + 1
-                else:
-                    found[name] = self._detect(name, audio)
-                    journal.add(key, found[name])
+                results[name], is_earlier = self._result(name, journal)
+            except WriteError:
+                raise
             except InputError as error:
                 say(f"Skipped {error}")
-        if found:
-            labels = Labels(found_table(chain.from_iterable(found.values())), list(found))
-            write_labels(labels, self.out, self.file_format, self.detector.sample_rate / 2, list(self.recordings))
+                continue
+            resumed += is_earlier
+            for message in results[name].warnings:
+                remarks.add(audio, message)
+        remarks.finish()
+        if results:
+            count = self._write_events(results)
             earlier = f" ({resumed} from an earlier run)" if resumed else ""
-            say(f"Wrote {len(labels.events)} events in {len(found)} recordings{earlier} to {self.out}")
-        if len(found) == len(self.recordings):
-            journal.path.unlink(missing_ok=True)
-        return len(self.recordings) - len(found)
+            say(f"Wrote {count} events in {len(results)} recordings{earlier} to {self.out}")
+        if len(results) == len(self.recordings):
+            journal.remove()
+        return len(self.recordings) - sum(not result.lost_audio for result in results.values())

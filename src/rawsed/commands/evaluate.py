@@ -1,69 +1,27 @@
 """Scoring any system's output against reference labels."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from tabulate import tabulate
 
-from rawsed.audio.reading import audio_info
-from rawsed.detection.decoding import Decoder, Rule
-from rawsed.detection.score_tables import is_score_table, read_rules, read_scores
-from rawsed.errors import InputError, name_some
+from rawsed.audio.reading import audio_by_name, audio_info
+from rawsed.commands.estimates import Estimate, read_estimate
+from rawsed.errors import InputError, Say, name_some
 from rawsed.evaluation.f_scores import FScores
+from rawsed.evaluation.ignoring import outside_ignored
 from rawsed.evaluation.intersection import Reference
-from rawsed.evaluation.psds import THRESHOLDS, Sweep
 from rawsed.evaluation.tolerances import Tolerances
-from rawsed.files import visible_files
-from rawsed.labels.names import is_audio_name, match_names
-from rawsed.labels.reading import LABEL_SUFFIXES, read_label_file, read_labels
-from rawsed.labels.recordings import Say, audio_by_name
+from rawsed.labels.lists import read_durations
+from rawsed.labels.options import ReadOptions
+from rawsed.labels.pairing import pair_names
+from rawsed.labels.reading import label_files, read_labels
 from rawsed.labels.table import Labels, merge_overlaps
-from rawsed.labels.tabular import read_durations
-
-_THRESHOLD_IN_NAME = re.compile(r"(?<![\d.])(0?\.\d+|1\.0+)$")
-
-
-@dataclass
-class _Estimate:
-    """A system's events at its own operating point and, for PSDS, at others."""
-
-    main: Labels
-    sweep: list[Labels] = field(default_factory=list)
-    durations: dict[str, float] = field(default_factory=dict)
-
-
-def _read_estimate(path: Path, threshold: float | None, label_column: str | None, say: Say) -> _Estimate:
-    files = visible_files(path, LABEL_SUFFIXES) if path.is_dir() else []
-    if tables := [file for file in files if is_score_table(file, path)]:
-        if others := sorted(file.name for file in set(files) - set(tables)):
-            say(f"Files in {path} that are not score tables, left out: {name_some(others)}")
-        scores = read_scores(path, tables)
-        own = read_rules(path, scores.classes) if threshold is None else None
-        decoder, names = Decoder(scores), list(scores.values)
-        main = decoder.events(own or [Rule(threshold or 0.5)] * len(scores.classes))
-        return _Estimate(Labels(main, names), [Labels(decoder.at(one), names) for one in THRESHOLDS], scores.durations)
-    thresholds = [_THRESHOLD_IN_NAME.search(file.stem) for file in files]
-    if not files or not all(thresholds):
-        return _Estimate(read_labels(path, label_column))
-    sweep = [read_label_file(file, label_column) for file in files]
-    distances = [abs(float(match[1]) - (threshold or 0.5)) for match in thresholds if match]
-    nearest = min(range(len(files)), key=lambda index: round(distances[index], 9))
-    say(f"F1 and error rate are those of {files[nearest].name}")
-    return _Estimate(sweep[nearest], sweep)
-
-
-def _durations(reference: Labels, estimate: _Estimate, table: Path | None, audio: Path | None) -> dict[str, float]:
-    paths = audio_by_name(audio) if audio else {}
-    known = read_durations(table) if table else estimate.durations
-    matches = match_names(reference.files, paths or known, table or audio or "the scores")
-    if missing := [name for name in reference.files if name not in matches]:
-        where = f"{table or audio}: has none for" if table or audio else "give --durations or --audio for"
-        raise InputError(f"PSDS needs each recording's duration; {where} {name_some(missing)}")
-    return {name: audio_info(paths[match]).duration if audio else known[match] for name, match in matches.items()}
+from rawsed.outputs import untouched_results
 
 
 def _merged(tables: Iterable[pd.DataFrame], whose: str, say: Say) -> list[pd.DataFrame]:
@@ -83,42 +41,95 @@ class Evaluation:
     audio: Path | None = None
     tolerances: Tolerances = field(default_factory=Tolerances)
     threshold: float | None = None
-    label_column: str | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
 
-    def run(self, say: Say) -> dict[str, Any]:
-        reference = read_labels(self.reference, self.label_column).with_named_classes()
+    def _read(self, audio: Mapping[str, Path]) -> tuple[Labels, Estimate]:
+        """The two sides seldom have the same columns, so the user's apply where they fit. They must fit somewhere."""
+        try:
+            reference, estimate = self._read_with(replace(self.options, only_where_they_fit=True), audio)
+            if reference.followed_options or estimate.main.followed_options or not self.options.columns:
+                return reference, estimate
+        except InputError:
+            with suppress(InputError):  # the columns may overrule a header that looked clear
+                return self._read_with(self.options, audio)
+            raise
+        return self._read_with(self.options, audio)
+
+    def _read_with(self, options: ReadOptions, audio: Mapping[str, Path]) -> tuple[Labels, Estimate]:
+        reference = read_labels(self.reference, options, audio)
         if reference.events.empty:
             raise InputError(f"{self.reference}: holds no events, so there is nothing to find")
-        estimate = _read_estimate(self.estimate, self.threshold, None, say)
-        named = dict.fromkeys(name for labels in (estimate.main, *estimate.sweep) for name in labels.files)
-        matches = match_names(named, reference.files, self.estimate)
-        pair = [*named, *reference.files]
-        if not matches and len(named) == len(reference.files) == 1 and not all(map(is_audio_name, pair)):
+        if untouched_results(label_files(self.estimate)):
+            options = replace(options, only_where_they_fit=True)
+        return reference, read_estimate(self.estimate, reference, self.threshold, options, audio)
+
+    def _pair(self, reference: Labels, estimate: Labels, say: Say) -> dict[str, str]:
+        """For each of the estimate's recordings that the reference has, its name there."""
+        matches = pair_names(estimate, reference.files, self.estimate, say, implied=bool(reference.implied_names))
+        is_one_each = len(estimate.files) == len(reference.files) == 1
+        if not matches and is_one_each and (reference.implied_names or estimate.implied_names):
             say("Each side has one recording, and not both name their audio, so they are taken to be the same")
-            matches = {pair[0]: pair[1]}
-        unknown_files = [name for name in named if name not in matches]
-        if unknown_files:
-            count = estimate.main.events.filename.isin(unknown_files).sum()
-            say(f"Recordings not in the reference, whose {count} detections are not scored: {name_some(unknown_files)}")
-        main, *sweep = (one.with_named_classes().renamed(matches).events for one in (estimate.main, *estimate.sweep))
-        unknown_classes = sorted(
-            {name for one in (main, *sweep) for name in one.event_label.unique()} - set(reference.classes)
-        )
-        if unknown_classes:
-            say(
-                f"Classes not in the reference, counted as false in the micro scores only: {name_some(unknown_classes)}"
-            )
+            return {estimate.files[0]: reference.files[0]}
+        return matches
+
+    def _durations(self, reference: Labels, audio: Mapping[str, Path], of_scores: dict[str, float]) -> dict[str, float]:
+        source = self.durations or self.audio
+        known = read_durations(self.durations) if self.durations else of_scores
+        matches = pair_names(reference, audio or known, source or "the scores", lambda message: None)
+        if missing := [name for name in reference.files if name not in matches]:
+            where = f"{source}: has none for" if source else "give --durations or --audio for"
+            raise InputError(f"PSDS needs each recording's duration; {where} {name_some(missing)}")
+        return {name: audio_info(audio[match]).duration if audio else known[match] for name, match in matches.items()}
+
+    def run(self, say: Say) -> dict[str, Any]:
+        audio = audio_by_name(self.audio) if self.audio else {}
+        reference, estimate = self._read(audio)
+        for note in (*reference.notes, *estimate.main.notes):
+            say(note)
+        matches = self._pair(reference, estimate.main, say)
+        if self.options.unlisted_are_empty:
+            matches = {name: name for name in estimate.main.files} | matches
+            reference = reference.with_empty_recordings(matches.values())
+        reference = reference.with_named_classes()
+        points = [one.with_named_classes().renamed(matches).events for one in (estimate.main, *estimate.sweep)]
+        main, *sweep = (outside_ignored(events, reference.events, reference.ignored) for events in points)
+        if len(reference.ignored):
+            say(f"Detections in ignored stretches, which are not scored: {len(points[0]) - len(main)}")
+        unmatched = _unmatched(reference, estimate.main, matches, [main, *sweep], say)
         scores = FScores(reference.events, main, self.tolerances)
         results: dict[str, Any] = scores.summary()
         if sweep:
+            from rawsed.evaluation.psds import Sweep  # psds_eval is slow to import
+
             (events,) = _merged([reference.events], "reference", say)
-            durations = _durations(reference, estimate, self.durations, self.audio)
+            of_scores = {matches[name]: seconds for name, seconds in estimate.durations.items() if name in matches}
+            durations = self._durations(reference, audio, of_scores)
             results |= Sweep(Reference(events, durations), _merged(sweep, "estimated", say)).scores()
-        return results | {
-            "classes": scores.by_class(),
-            "unknown_files": unknown_files,
-            "unknown_classes": unknown_classes,
-        }
+        elif self.durations:
+            say("--durations is not used: PSDS needs a folder of scores, or of tables by threshold")
+        return results | {"classes": scores.by_class()} | unmatched
+
+
+def _unmatched(
+    reference: Labels, estimate: Labels, matches: dict[str, str], points: list[pd.DataFrame], say: Say
+) -> dict[str, list[str]]:
+    """The recordings and classes that only one side has. Says how each kind is scored."""
+    unknown_files = [name for name in estimate.files if name not in matches]
+    if unknown_files:
+        count = estimate.events.filename.isin(unknown_files).sum()
+        names = f"{name_some(unknown_files)}. If they have no events, give --unlisted empty"
+        say(f"Recordings not in the reference, whose {count} detections are not scored: {names}")
+    mentioned = set(matches.values())
+    missing_files = [name for name in reference.files if name not in mentioned]
+    if missing_files:
+        names = f"{len(missing_files)} of {len(reference.files)} ({name_some(missing_files)})"
+        say(f"Recordings not in the estimate, scored as having no detections: {names}")
+    unknown_classes = sorted({name for one in points for name in one.event_label.unique()} - set(reference.classes))
+    if unknown_classes:
+        say(f"Classes not in the reference, counted as false in the micro scores only: {name_some(unknown_classes)}")
+    if any("channel" in side.events and side.events.channel.nunique() > 1 for side in (reference, estimate)):
+        say("Events on different channels are scored together, so one that is found on two counts twice")
+    return {"unknown_files": unknown_files, "missing_files": missing_files, "unknown_classes": unknown_classes}
 
 
 def as_text(results: dict[str, Any]) -> str:

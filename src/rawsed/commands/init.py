@@ -25,9 +25,10 @@ def _template() -> Path:
     return package / "template" if (package / "template").is_dir() else package.parents[1]
 
 
-def init_study(folder: Path) -> None:
-    if present := [name for name in _STUDY_FILES if (folder / name).exists()]:
-        raise InputError(f"{folder}: already has {name_some(present)}; nothing was written")
+def init_study(folder: Path, overwrite: bool = False) -> None:
+    present = [name for name in _STUDY_FILES if (folder / name).exists()]
+    if present and not overwrite:
+        raise InputError(f"{folder}: already has {name_some(present)}; nothing was written. --overwrite replaces them")
     for name in _STUDY_FILES:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(_template() / name, folder / name)

@@ -13,30 +13,34 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from rawsed.audio.suffixes import AUDIO_SUFFIXES
 from rawsed.commands.training_data import BankData, LabelledData
 from rawsed.detection.decoding import Decoder
 from rawsed.detection.detector import Detector
-from rawsed.detection.model_file import save
-from rawsed.errors import name_some
+from rawsed.detection.model_file import model_bytes
+from rawsed.errors import Say, name_some
 from rawsed.evaluation.f_scores import FScores
 from rawsed.evaluation.tolerances import Tolerances
 from rawsed.evaluation.tuning import tune
 from rawsed.evaluation.variants import variant_rules
-from rawsed.files import check_writable
-from rawsed.labels.recordings import Recordings, Say
+from rawsed.files import visible_files
+from rawsed.labels.options import ReadOptions
+from rawsed.labels.reading import label_files
+from rawsed.labels.recordings import Recordings
 from rawsed.labels.table import long_classes
 from rawsed.labels.tags import listed_recordings
-from rawsed.mlflow_runs import Experiment, Run
+from rawsed.mlflow_runs import Experiment, Run, can_log_in
 from rawsed.models.architecture import Architecture
 from rawsed.models.catalogue import build, default_architecture
-from rawsed.models.dispatch import best_device
+from rawsed.models.devices import choose_device
 from rawsed.models.multiscale import MultiScale
 from rawsed.models.names import OWN_MODELS
 from rawsed.models.network import Network
+from rawsed.outputs import Outputs, is_stream
 from rawsed.training.cosine import cosine_training
 from rawsed.training.observer import Observer, Record
 from rawsed.training.segments import Segments
-from rawsed.training.sizing import choose_frame, choose_sample_rate
+from rawsed.training.sizing import choose_frame, choose_sample_rate, class_bands
 from rawsed.training.stages import EPOCHS, Stage, StageData, StageRecipe, typical_noise_level
 
 _DEFAULT_STEPS = 4000
@@ -55,7 +59,7 @@ class Request:
     bank: Path | None
     weak: Path | None
     unlabelled: Path | None
-    label_column: str | None
+    label_options: ReadOptions
     model: str
     frame: int | None
     sample_rate: int | None
@@ -63,6 +67,8 @@ class Request:
     epochs: int | None
     minutes: float | None
     seed: int
+    device: str | None
+    overwrite: bool
 
 
 class _Progress(Observer):
@@ -98,18 +104,19 @@ def _architecture(request: Request, data: BankData | LabelledData) -> Architectu
 class _Trainer:
     def __init__(self, request: Request, scratch: Path, started: float, say: Say) -> None:
         self.request, self.scratch, self.say = request, scratch, say
+        device = choose_device(request.device)
         self.data: BankData | LabelledData
         if request.audio and request.labels:
-            self.data = LabelledData(request.audio, request.labels, request.label_column, scratch, request.seed, say)
+            self.data = LabelledData(request.audio, request.labels, request.label_options, scratch, request.seed, say)
         elif request.bank:
             self.data = BankData(request.bank, scratch, request.seed, say)
-        check_writable([request.out], [*self.data.files, request.labels, request.weak, request.unlabelled])
         self.sizes = sizes = _architecture(request, self.data)
         torch.manual_seed(request.seed)
-        self.model: Network = build(sizes).to(best_device())
+        self.model: Network = build(sizes).to(device)
         say(f"{sizes.name} at {sizes.sample_rate} Hz with frames of {1000 * sizes.frame / sizes.sample_rate:.3g} ms")
         self.validation = self.data.validation(sizes)
         self.detector = Detector.untuned(self.model, self.data.classes)
+        self.detector.bands = class_bands(self.data.examples, sizes.sample_rate)
         self.deadline = request.minutes and started + 60 * request.minutes - self._seconds_to_finish()
 
     def _seconds_to_finish(self) -> float:
@@ -175,22 +182,42 @@ class _Trainer:
         return FScores(events, detections, Tolerances()).summary()
 
 
+def _inputs(request: Request) -> Iterator[Path | None]:
+    yield from (request.weak, request.unlabelled)
+    yield from label_files(request.labels) if request.labels else []
+    for folder in (request.audio, request.bank, request.unlabelled):
+        yield from visible_files(folder, AUDIO_SUFFIXES) if folder and folder.is_dir() else []
+
+
+def _tracked_run(request: Request, sizes: Architecture, scratch: Path, say: Say) -> Run:
+    """The run in MLflow. A working folder that cannot be written gets no log, and still gives a model."""
+    options = asdict(request)
+    options |= options.pop("label_options")
+    params = {key: value for key, value in options.items() if value or value == 0} | asdict(sizes)
+    folder = Path()
+    if not can_log_in(folder):
+        say("The working folder cannot be written, so this run is not kept in mlflow.db")
+        folder = scratch
+    return Experiment("rawsed-train", folder).run(uuid.uuid4().hex, request.out.name, params, {})
+
+
 def train(request: Request, started: float, say: Say) -> None:
     """`started` is the `time.monotonic()` from which `request.minutes` count."""
-    check_writable([request.out])
+    outputs = Outputs(request.overwrite, _inputs(request))
+    outputs.claim([request.out])
     with tempfile.TemporaryDirectory(prefix="rawsed-") as scratch:
         trainer = _Trainer(request, Path(scratch), started, say)
-        options = {key: value for key, value in asdict(request).items() if value is not None}
-        run = Experiment("rawsed-train").run(uuid.uuid4().hex, request.out.name, options | asdict(trainer.sizes), {})
+        run = _tracked_run(request, trainer.sizes, Path(scratch), say)
         with run.running():
             if isinstance(trainer.model, MultiScale):
                 trainer.fit_in_stages(trainer.model, run)
             else:
                 trainer.fit(run)
             metrics = trainer.tune()
-            save(trainer.detector, request.out)
+            outputs.write(request.out, model_bytes(trainer.detector))
             run.log_metrics({f"validation/{name}": value for name, value in metrics.items()})
-            run.attach(request.out)
+            if not is_stream(request.out):
+                run.attach(request.out)
     if metrics:
         event, segment = metrics["event_f1_macro"], metrics["segment_f1_macro"]
         say(f"On the validation data that set the thresholds: macro event F1 {event:.3f}, segment F1 {segment:.3f}")

@@ -11,9 +11,10 @@ from tabulate import tabulate
 
 from rawsed.audio.reading import audio_info, read_blocks
 from rawsed.audio.writing import write_blocks
-from rawsed.errors import InputError, name_some
+from rawsed.errors import InputError, Say, name_some
 from rawsed.labels.hold_out import hold_out
-from rawsed.labels.recordings import Recordings, Say, labelled_recordings
+from rawsed.labels.options import ReadOptions
+from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.labels.table import Event, event_table
 from rawsed.models.architecture import Architecture
 from rawsed.scenes.bank import BankSplit, open_splits
@@ -57,8 +58,8 @@ def _say_counts(unit: str, examples: dict[str, list[Example]], held_out: dict[st
 class LabelledData:
     """Recordings with time-stamped labels."""
 
-    def __init__(self, audio: Path, labels: Path, label_column: str | None, scratch: Path, seed: int, say: Say) -> None:
-        recordings = labelled_recordings(audio, labels, say, label_column)
+    def __init__(self, audio: Path, labels: Path, options: ReadOptions, scratch: Path, seed: int, say: Say) -> None:
+        recordings = labelled_recordings(audio, labels, say, options)
         _check_classes(recordings.classes, labels, say)
         self.scratch, self.files = scratch, list(recordings.paths.values())
         self.train, self.held_out = hold_out(recordings, scratch / "parts", seed, say)

@@ -9,10 +9,12 @@ from typing import IO
 
 import pandas as pd
 
+from rawsed.audio.suffixes import AUDIO_SUFFIXES
 from rawsed.desed import archives
 from rawsed.desed.members import NAME, copy_to, members, read_table
-from rawsed.files import content_hash, visible_files
+from rawsed.files import content_hash, visible_files, write_text
 from rawsed.scenes.bank import class_of
+from rawsed.scenes.bank_layout import CO_OCCURRENCE_FILE
 
 # Each collection's folder in the bank, and the scenes that are kept.
 _BACKGROUNDS = {
@@ -21,18 +23,28 @@ _BACKGROUNDS = {
 }
 
 
+def _fsd50k_labels(source: Path) -> dict[str, dict[str, str]]:
+    """Each clip's labels, narrowest first, with their AudioSet identifiers."""
+    truth = pd.concat(read_table(source / archives.FSD50K_LABELS, name) for name in ("dev.csv", "eval.csv"))
+    return {
+        clip.fname: dict(zip(clip.labels.split(","), clip.mids.split(","), strict=True)) for clip in truth.itertuples()
+    }
+
+
 def _non_target_clips(source: Path, splits: Sequence[str]) -> Iterator[tuple[str, str, dict[str, bool], IO[bytes]]]:
     """FUSS's clips: split, name, whether each FSD50K label is a permitted non-target (narrowest first), content."""
     permitted = set(read_table(source / archives.TABLES, "non_target_classes.tsv", sep="\t").mid)
-    truth = pd.concat(read_table(source / archives.FSD50K_LABELS, name) for name in ("dev.csv", "eval.csv"))
-    labels = {
-        clip.fname: {
-            name: mid in permitted for name, mid in zip(clip.labels.split(","), clip.mids.split(","), strict=True)
-        }
-        for clip in truth.itertuples()
-    }
+    labels = _fsd50k_labels(source)
     for (split, name), content in members(source / archives.FUSS, rf"({'|'.join(splits)})/sound/{NAME}\.wav"):
-        yield split, f"{name}.wav", labels.get(name, {}), content
+        yield split, f"{name}.wav", {label: mid in permitted for label, mid in labels.get(name, {}).items()}, content
+
+
+def _co_occurrence(source: Path) -> str:
+    """DCASE 2021's table of what is heard with each class, with the non-targets under the names of their folders."""
+    table = read_table(source / archives.TABLES, CO_OCCURRENCE_FILE, sep="\t", index_col=0)
+    mid_of = read_table(source / archives.TABLES, "mid_to_class_name.tsv", sep="\t").set_index("labels").mids
+    folder_of = {mid: name for clip in _fsd50k_labels(source).values() for name, mid in clip.items()}
+    return table.rename(index=lambda label: folder_of.get(mid_of.get(label), label)).to_csv(sep="\t")
 
 
 def _bank(source: Path, out: Path) -> None:
@@ -57,8 +69,11 @@ def _bank(source: Path, out: Path) -> None:
         clip = content.read()
         for label in (one for one in labels if labels[one] and one not in targets and re.fullmatch(NAME, one)):
             copy_to(BytesIO(clip), out / split / "non_target" / label / name)
+    co_occurrence = _co_occurrence(source)
+    for split in ("train", "validation"):
+        write_text(out / split / CO_OCCURRENCE_FILE, co_occurrence)
     trained_on = set(map(content_hash, visible_files(out / "train")))
-    for path in visible_files(out / "validation"):
+    for path in visible_files(out / "validation", AUDIO_SUFFIXES):
         if content_hash(path) in trained_on:
             path.unlink()
 

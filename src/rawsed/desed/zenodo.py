@@ -1,9 +1,12 @@
-"""Listing and downloading files through the REST API of InvenioRDM, which Zenodo runs."""
+"""Listing and downloading the files of Zenodo's records."""
 
 import hashlib
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
+from urllib.parse import quote
 
 import requests
 from filelock import FileLock
@@ -13,6 +16,7 @@ from tqdm import tqdm
 from rawsed.errors import InputError
 
 _TIMEOUT_SECONDS, _CHUNK_BYTES, _MOST_STALLS = 60, 1 << 16, 5
+_BACKOFF_SECONDS = 1.0  # each wait is twice the last
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,10 @@ class RemoteFile:
 
 
 def _get(url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
-    """Waits and tries again if the server is busy or limits the rate."""
-    session, retry = requests.Session(), Retry(7, connect=1, backoff_factor=1, status_forcelist=(429, 502, 503, 504))
+    """Waits and tries again, for two minutes in all, if the server fails, is busy or limits the rate."""
+    retry = Retry(7, connect=1, backoff_factor=_BACKOFF_SECONDS, status_forcelist=(429, 500, 502, 503, 504))
+    session = requests.Session()
+    session.headers["User-Agent"] = f"rawsed/{version('rawsed')}"  # Zenodo has refused requests' own with 403
     session.mount(url, HTTPAdapter(max_retries=retry))
     response = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
     response.raise_for_status()
@@ -49,10 +55,13 @@ def list_files(server: str, records: Mapping[str, int]) -> list[RemoteFile]:
     files = []
     for record in dict.fromkeys(records.values()):
         url = f"{server.rstrip('/')}/api/records/{record}/files"
+        downloads = f"{server.rstrip('/')}/records/{record}/files"  # the API's own links are reported to ignore Range
         try:
             entries = {entry["key"]: entry for entry in _get(url).json()["entries"]}
             files += [
-                RemoteFile(name, f"{url}/{name}/content", entries[name]["size"], entries[name]["checksum"])
+                RemoteFile(
+                    name, f"{downloads}/{quote(name)}?download=1", entries[name]["size"], entries[name]["checksum"]
+                )
                 for name in records
                 if records[name] == record
             ]
@@ -96,6 +105,8 @@ def _complete(file: RemoteFile, partial: Path) -> None:
         stalls, furthest = 0 if held > furthest else stalls + 1, max(held, furthest)
         if stalls > _MOST_STALLS:
             raise InputError(f"{file.url}: stopped at {held} of {file.size} bytes ({cause}); run again to continue")
+        if stalls > 1:
+            time.sleep(_BACKOFF_SECONDS * 2 ** (stalls - 1))
         try:
             _extend(file, partial)
         except requests.RequestException as error:

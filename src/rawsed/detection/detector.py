@@ -1,27 +1,27 @@
 """A trained network with all it needs to turn audio into events."""
 
-import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from rawsed.audio.bands import Band, BandMeter
 from rawsed.audio.filters import apply_taps
 from rawsed.audio.noise import gain_to, noise_level
-from rawsed.audio.reading import audio_info, read_audio, read_blocks, resample_blocks, to_mono
+from rawsed.audio.reading import AudioStream, read_audio
 from rawsed.detection.decoding import Found, Rule, Timeline, found_table, stream_runs
 from rawsed.detection.inference import frame_scores
 from rawsed.detection.scores import Scores, frame_edges
 from rawsed.detection.smoothing import Smoothing
-from rawsed.errors import InputError
+from rawsed.detection.sources import Audio, ChannelChoice, Source, chosen_channels
+from rawsed.errors import InputWarning, name_some
 from rawsed.labels.recordings import Recordings
+from rawsed.labels.table import join_tables
 from rawsed.models.network import Network
 
-Audio = str | os.PathLike[str] | np.ndarray
-_MOST_CHANNELS = 1024
-_SAMPLES_PER_BLOCK = 1 << 18
+_MOST_OF_A_BAND = 0.9  # a recording that reaches this share of a band's width is taken to hold it
 
 
 @dataclass
@@ -34,6 +34,7 @@ class Detector:
     rules: list[Rule]
     noise_level: float | None = None  # each recording is scaled so that its noise has this RMS
     mixed_precision: bool = False  # bfloat16 where the hardware has it
+    bands: dict[str, Band] = field(default_factory=dict)  # where each class's training examples have sound
 
     @classmethod
     def untuned(cls, network: Network, classes: list[str]) -> "Detector":
@@ -58,28 +59,55 @@ class Detector:
         sample_rate: int | None = None,
         *,
         threshold: float | None = None,
+        channel: ChannelChoice = "mix",
         on_scores: Callable[[np.ndarray], object] | None = None,
     ) -> pd.DataFrame:
         """The event table, with each event's highest score as its `confidence`.
 
-        `threshold` replaces the model's per-class ones. `on_scores` is given each block of smoothed scores.
+        `threshold` replaces the model's per-class ones. `channel` is "mix", "each" or a number from 1; the last two
+        add a `channel` column. `on_scores` is given each block of smoothed scores.
         """
         detector = self if threshold is None else self.at_threshold(threshold)
-        return found_table(detector.find(audio, sample_rate, on_scores))
+        tables = []
+        for number in chosen_channels(audio, channel):
+            table = found_table(detector.find(self.source(audio, sample_rate, number), on_scores))
+            tables.append(table if number is None else table.assign(channel=number))
+        return join_tables(tables)
 
-    def find(
-        self, audio: Audio, sample_rate: int | None = None, on_scores: Callable[[np.ndarray], object] | None = None
-    ) -> list[Found]:
-        """The rows of `detect`. For a short recording, a table costs as much as the network."""
-        source = _Source(audio, sample_rate, self.sample_rate)
-        blocks = self.smoothing.stream(self.raw_scores(source))
+    def source(self, audio: Audio, sample_rate: int | None = None, channel: int | None = None) -> Source:
+        return Source(audio, sample_rate, self.sample_rate, channel)
+
+    def find(self, source: Source, on_scores: Callable[[np.ndarray], object] | None = None) -> list[Found]:
+        """The rows of `detect`. Building a table would take as long as the network does on a short recording."""
+        blocks = self.smoothing.stream(self._checked_scores(source))
         runs = stream_runs(_observed(blocks, on_scores) if on_scores else blocks, self.rules)
         return Timeline(self.classes, self.hop, {source.name: source.duration}, [0]).found(runs, self.rules)
 
-    def scores(self, audio: Audio, sample_rate: int | None = None, *, smooth: bool = True) -> pd.DataFrame:
-        """One row per frame: `onset`, `offset` and a column for each class."""
-        source = _Source(audio, sample_rate, self.sample_rate)
-        blocks = self.raw_scores(source)
+    def _checked_scores(self, source: Source) -> Iterator[np.ndarray]:
+        """`raw_scores`, and at their end a warning if the recording lacks frequencies that the classes use."""
+        source.meter = BandMeter(self.sample_rate) if self.bands else None
+        yield from self.raw_scores(source)
+        highest = source.highest_frequency()
+        lacking = [
+            f"{name} ({low / 1000:.3g} to {high / 1000:.3g} kHz)"
+            for name, (low, high) in self.bands.items()
+            if highest < low + _MOST_OF_A_BAND * (high - low)
+        ]
+        if lacking:
+            cause = f"so events may be missed of {name_some(lacking)}"
+        elif not self.bands and highest < _MOST_OF_A_BAND * self.sample_rate / 2:
+            cause = f"but the model hears up to {self.sample_rate / 2000:g} kHz, so events may be missed"
+        else:
+            return
+        message = f"{source.title}: has no sound above {highest / 1000:.3g} kHz, {cause}"
+        warnings.warn(InputWarning(message), stacklevel=1)
+
+    def scores(
+        self, audio: Audio, sample_rate: int | None = None, *, smooth: bool = True, channel: int | None = None
+    ) -> pd.DataFrame:
+        """One row per frame: `onset`, `offset` and a column for each class. Without a `channel`, they are mixed."""
+        source = self.source(audio, sample_rate, channel)
+        blocks = self._checked_scores(source)
         values = np.concatenate(list(self.smoothing.stream(blocks) if smooth else blocks))
         hop = self.hop if smooth else self.network.hop / self.sample_rate
         edges = frame_edges(len(values), hop, source.duration)
@@ -99,7 +127,7 @@ class Detector:
         """Unsmoothed scores of whole recordings, after an FIR filter if `taps` are given."""
         rate, values = self.sample_rate, {}
         for name, path in recordings.paths.items():
-            blocks = _Source(path, None, rate) if taps is None else [apply_taps(read_audio(path, rate), taps)]
+            blocks = AudioStream(path, rate) if taps is None else [apply_taps(read_audio(path, rate), taps)]
             values[name] = np.concatenate(list(self.raw_scores(blocks, overlap)))
         return Scores(self.classes, self.network.hop / rate, values, recordings.durations)
 
@@ -108,36 +136,3 @@ def _observed(blocks: Iterable[np.ndarray], observe: Callable[[np.ndarray], obje
     for block in blocks:
         observe(block)
         yield block
-
-
-class _Source:
-    """Audio as mono blocks at the model's rate. Its duration is known once the blocks have been read."""
-
-    def __init__(self, audio: Audio, rate: int | None, model_rate: int) -> None:
-        self.audio, self.rate, self.model_rate, self.duration = audio, rate, model_rate, 0.0
-        self.name = "array" if isinstance(audio, np.ndarray) else Path(audio).name
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        if isinstance(self.audio, np.ndarray):
-            yield from self._array_blocks(self.audio)
-            return
-        samples = 0
-        for block in read_blocks(Path(self.audio), self.model_rate):
-            samples += len(block)
-            yield block
-        if not samples:
-            raise InputError(f"{self.audio}: holds no audio")
-        self.duration = min(samples / self.model_rate, audio_info(Path(self.audio)).duration)
-
-    def _array_blocks(self, samples: np.ndarray) -> Iterator[np.ndarray]:
-        if not self.rate or self.rate < 0:
-            raise InputError("an array needs its sample_rate, in Hz")
-        if samples.ndim not in (1, 2) or not samples.size or samples[0].size > min(_MOST_CHANNELS, len(samples)):
-            raise InputError(f"an array must be (samples,) or (samples, channels), not {samples.shape}")
-        if samples.dtype.kind != "f" and samples.dtype not in (np.int16, np.int32):
-            raise InputError(f"an array must hold floats, or 16- or 32-bit PCM, not {samples.dtype}")
-        scale = np.float32(1 if samples.dtype.kind == "f" else -1 / np.iinfo(samples.dtype).min)
-        self.duration = len(samples) / self.rate
-        parts = (samples[first : first + _SAMPLES_PER_BLOCK] for first in range(0, len(samples), _SAMPLES_PER_BLOCK))
-        mono = (to_mono(part.reshape(len(part), -1).astype(np.float32) * scale, self.name) for part in parts)
-        return resample_blocks(mono, self.rate, self.model_rate)

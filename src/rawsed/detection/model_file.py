@@ -11,6 +11,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save as serialise
 
+from rawsed.audio.bands import Band
 from rawsed.detection.decoding import Rule
 from rawsed.detection.detector import Detector
 from rawsed.detection.smoothing import Box, Smoothing
@@ -18,7 +19,7 @@ from rawsed.errors import InputError
 from rawsed.files import atomic
 from rawsed.models.architecture import Architecture
 from rawsed.models.catalogue import build
-from rawsed.models.dispatch import best_device
+from rawsed.models.devices import choose_device
 
 FORMAT_VERSION = 1
 
@@ -31,19 +32,24 @@ def describe(detector: Detector) -> dict[str, Any]:
         "smoothing": asdict(detector.smoothing),
         "rules": [asdict(rule) for rule in detector.rules],
         "noise_level": detector.noise_level,
+        "bands": detector.bands,
     }
 
 
-def save(detector: Detector, path: Path) -> None:
+def model_bytes(detector: Detector) -> bytes:
     weights = {name: tensor.cpu().contiguous() for name, tensor in detector.network.state_dict().items()}
+    return serialise(weights, {"rawsed": json.dumps(describe(detector))})
+
+
+def save(detector: Detector, path: Path) -> None:
     with atomic(path) as partial:
-        partial.write_bytes(serialise(weights, {"rawsed": json.dumps(describe(detector))}))
+        partial.write_bytes(model_bytes(detector))
 
 
 def load(
     path: str | os.PathLike[str], device: str | torch.device | None = None, mixed_precision: bool = False
 ) -> Detector:
-    """Open a model file, on CUDA if there is one and no `device` is given."""
+    """Open a model file, on a CUDA GPU if one is usable and no `device` is given."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file")
     try:
@@ -56,7 +62,10 @@ def load(
         network.load_state_dict(weights)
         smoothing = Smoothing(description["smoothing"]["block"], tuple(starmap(Box, description["smoothing"]["boxes"])))
         rules = [Rule(**rule) for rule in description["rules"]]
-        classes, noise_level = description["classes"], description["noise_level"]
+        detector = Detector(network, description["classes"], smoothing, rules, description["noise_level"])
+        detector.bands = {name: Band(*band) for name, band in description.get("bands", {}).items()}
     except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
         raise InputError(f"{path}: is not a rawsed model file, or is damaged ({error})") from error
-    return Detector(network.to(device or best_device()).eval(), classes, smoothing, rules, noise_level, mixed_precision)
+    network.to(choose_device(device)).eval()
+    detector.mixed_precision = mixed_precision
+    return detector

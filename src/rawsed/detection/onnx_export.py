@@ -3,7 +3,6 @@
 import io
 import json
 import warnings
-from pathlib import Path
 
 import onnx
 import torch
@@ -12,7 +11,6 @@ from torch.nn import functional
 
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import describe
-from rawsed.files import atomic
 from rawsed.models.network import Network
 
 
@@ -31,7 +29,7 @@ class _Probabilities(nn.Module):
         return scores.reshape(waveform.shape[0], -1, scores.shape[2])[:, : (samples + hop - 1) // hop]
 
 
-def export(detector: Detector, path: Path) -> None:
+def onnx_bytes(detector: Detector) -> bytes:
     """`waveform` (batch, samples) to unsmoothed `scores` (batch, frames, classes), for any batch and length."""
     network, graph = detector.network.cpu().eval(), io.BytesIO()
     # The tracing exporter keeps a GRU's length open, and needs no other package.
@@ -49,5 +47,4 @@ def export(detector: Detector, path: Path) -> None:
     model = onnx.load_from_string(graph.getvalue())
     metadata = describe(detector) | {"sample_rate": network.sample_rate, "hop": network.hop}
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
-    with atomic(path) as partial:
-        partial.write_bytes(model.SerializeToString())
+    return model.SerializeToString()

@@ -1,10 +1,12 @@
 """Scores as one table per recording, with `onset`, `offset` and a column per class, as sed_scores_eval reads them."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import math
+import os
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -12,42 +14,61 @@ import pandas as pd
 from rawsed.detection.decoding import Rule
 from rawsed.detection.scores import Scores, frame_edges
 from rawsed.errors import InputError
-from rawsed.files import atomic, write_json
-from rawsed.labels.delimited import column_key, read_text, split_rows
-from rawsed.labels.tabular import FILE_KEYS, LABEL_KEYS
+from rawsed.files import relative_name
+from rawsed.labels.delimited import read_text, split_rows
+from rawsed.labels.headings import KEYS, parse_heading
 from rawsed.labels.writing import format_rows
 
-RULES_FILE = "rules.json"
+_EVENT_KEYS = {*KEYS["file"], *KEYS["label"]}
 
 
-@contextmanager
-def score_writer(
-    path: Path, classes: Sequence[str], hop: float, duration: float
-) -> Iterator[Callable[[np.ndarray], None]]:
-    """Yield a function that appends a block of (frames, classes)."""
-    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+class ScoreWriter:
+    """Writes one recording's table a block at a time. The last frame ends with the audio, so it waits for `finish`."""
+
+    def __init__(self, file: TextIO, classes: Sequence[str], hop: float) -> None:
+        self.file = file
+        self.hop = hop
+        self.row_format = "\t".join(["%.6f"] * 2 + ["%.6g"] * len(classes)) + "\n"
+        self.written = 0
+        self.held = np.zeros((0, len(classes)))
         file.write(format_rows([["onset", "offset", *classes]]))
-        row, written = "\t".join(["%.6f"] * 2 + ["%.6g"] * len(classes)) + "\n", 0
 
-        def write(block: np.ndarray) -> None:
-            nonlocal written
-            edges = frame_edges(len(block), hop, duration, written)
+    def add(self, block: np.ndarray) -> None:
+        if len(block):
+            self._write_held(math.inf)
+            self.held = block
+
+    def finish(self, duration: float) -> None:
+        self._write_held(duration)
+
+    def _write_held(self, duration: float) -> None:
+        for first in range(0, len(self.held), 8192):
+            block = self.held[first : first + 8192]
+            edges = frame_edges(len(block), self.hop, duration, self.written)
             rows = np.column_stack([edges[:-1], edges[1:], block])[np.diff(edges.round(6)) > 0]
-            file.write(row * len(rows) % tuple(rows.ravel().tolist()))
-            written += len(block)
-
-        yield write
+            self.file.write(self.row_format * len(rows) % tuple(rows.ravel().tolist()))
+            self.written += len(block)
 
 
-def write_rules(folder: Path, classes: Sequence[str], rules: Sequence[Rule]) -> None:
-    write_json(folder / RULES_FILE, {name: asdict(rule) for name, rule in zip(classes, rules, strict=True)})
+def rules_places(folder: Path) -> list[Path]:
+    """Where the thresholds that go with a folder of scores may be, best first.
+
+    sed_scores_eval refuses a folder with anything else in it, so they lie beside it if they can.
+    """
+    whole = Path(os.path.normpath(folder.absolute()))
+    return [whole.parent / f"{whole.name}.rules.json", whole / "rules.json"]
 
 
-def read_rules(folder: Path, classes: Sequence[str]) -> list[Rule] | None:
-    """The rules of the model that wrote the folder, if it was one of ours."""
-    path = folder / RULES_FILE
-    if not path.exists():
-        return None
+def find_rules(folder: Path) -> Path | None:
+    return next((path for path in rules_places(folder) if path.exists()), None)
+
+
+def rules_json(classes: Sequence[str], rules: Sequence[Rule]) -> bytes:
+    stored = {name: asdict(rule) for name, rule in zip(classes, rules, strict=True)}
+    return (json.dumps(stored, indent=1) + "\n").encode()
+
+
+def read_rules(path: Path, classes: Sequence[str]) -> list[Rule]:
     try:
         stored = json.loads(read_text(path))
         return [Rule(**stored[name]) for name in classes]
@@ -62,9 +83,12 @@ def _header(path: Path) -> list[str]:
 
 def is_score_table(path: Path, folder: Path) -> bool:
     """A column such as `label` marks a table of events, unless `rawsed detect` wrote the folder."""
-    keys = [column_key(name) for name in _header(path)]
-    of_events = set(keys) & {*FILE_KEYS, *LABEL_KEYS} and not (folder / RULES_FILE).exists()
-    return keys[:2] == ["onset", "offset"] and len(keys) > 2 and not of_events
+    if path.suffix.lower() not in (".tsv", ".txt", ".csv"):
+        return False
+    headings = [parse_heading(name) for name in _header(path)]
+    starts_with_times = [(one.key, one.unit or "s") for one in headings[:2]] == [("onset", "s"), ("offset", "s")]
+    of_events = any(one.key in _EVENT_KEYS for one in headings) and not find_rules(folder)
+    return starts_with_times and len(headings) > 2 and not of_events
 
 
 def read_scores(folder: Path, paths: Sequence[Path]) -> Scores:
@@ -86,6 +110,6 @@ def read_scores(folder: Path, paths: Sequence[Path]) -> Scores:
     for path, table in tables.items():
         if not hop > 0 or np.abs(table[:, 0] - hop * np.arange(len(table))).max() > max(hop / 20, 1e-3):
             raise InputError(f"{path}: its frames do not start at 0 and follow every {hop:.6g} s")
-    named = {path.relative_to(folder).with_suffix("").as_posix(): table for path, table in tables.items()}
+    named = {relative_name(path.with_suffix(""), folder): table for path, table in tables.items()}
     values = {name: table[:, 2:].astype(np.float32) for name, table in named.items()}
     return Scores(classes, float(hop), values, {name: float(table[-1, 1]) for name, table in named.items()})

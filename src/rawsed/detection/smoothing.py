@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from rawsed.detection.scores import Scores
 from rawsed.streams import overlapping_windows
 
-_BLOCKS_AT_ONCE, _BOX_CONTEXT = 8192, 1024
+_BLOCKS_AT_ONCE = 8192
 
 
 class Box(NamedTuple):
@@ -27,9 +28,13 @@ class Smoothing:
     block: int = 1
     boxes: tuple[Box, ...] = ()  # one for each class
 
-    def _apply(self, values: np.ndarray) -> np.ndarray:
+    def _means(self, values: np.ndarray) -> np.ndarray:
         starts = np.arange(0, len(values), self.block)
-        means = np.add.reduceat(values, starts) / np.diff(starts, append=len(values))[:, None].astype(np.float32)
+        return np.add.reduceat(values, starts) / np.diff(starts, append=len(values))[:, None].astype(np.float32)
+
+    def whole(self, values: np.ndarray) -> np.ndarray:
+        """Smooth one recording's (frames, classes)."""
+        means = self._means(values)
         if self.boxes:
             from rawsed.detection.boxes import as_boxes  # Numba is slow to import
 
@@ -38,12 +43,34 @@ class Smoothing:
         return means
 
     def stream(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        margin = _BOX_CONTEXT * self.block if self.boxes else 0
-        for window, kept in overlapping_windows(blocks, _BLOCKS_AT_ONCE * self.block, margin):
-            yield self._apply(window)[kept.start // self.block : -(-kept.stop // self.block)]
+        """The result of `whole`, in blocks, wherever the given ones are cut."""
+        means = (self._means(window) for window, _ in overlapping_windows(blocks, _BLOCKS_AT_ONCE * self.block, 0))
+        return self._boxed(means) if self.boxes else means
+
+    def _boxed(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        from rawsed.detection.boxes import BoxStream
+
+        streams = [BoxStream(*box) for box in self.boxes]
+        waiting = [np.zeros(0, np.float32)] * len(streams)  # each class's result, until the others catch up
+        unsettled = 0  # frames that were pushed and are not yet yielded
+        arrived: list[np.ndarray] = []
+        for block in chain(blocks, [None]):
+            last = block is None
+            # Pushing at least as much as is unsettled keeps the work on a long event linear.
+            if arrived and (last or sum(map(len, arrived)) >= unsettled):
+                frames = np.concatenate(arrived)
+                arrived.clear()
+                for index, stream in enumerate(streams):
+                    waiting[index] = np.concatenate([waiting[index], stream.push(frames[:, index], last)])
+                ready = min(map(len, waiting))
+                unsettled += len(frames) - ready
+                yield np.column_stack([result[:ready] for result in waiting])
+                waiting = [result[ready:] for result in waiting]
+            if block is not None:
+                arrived.append(block)
 
     def of(self, scores: Scores) -> Scores:
-        values = {name: np.concatenate(list(self.stream([frames]))) for name, frames in scores.values.items()}
+        values = {name: self.whole(frames) for name, frames in scores.values.items()}
         return replace(scores, hop=scores.hop * self.block, values=values)
 
 

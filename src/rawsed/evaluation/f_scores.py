@@ -1,27 +1,26 @@
-"""Event-based and segment-based scores, by sed_eval."""
+"""Event-based and segment-based scores.
+
+Events and segments are counted here, in a time that follows the number of events, and sed_eval turns the counts into
+scores. Its own counting visits every segment and compares all events with all; tests hold the two equal.
+"""
 
 import warnings
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rawsed.evaluation.matching import Targets
 from rawsed.evaluation.tolerances import Tolerances
-from rawsed.labels.table import COLUMNS
 
 with warnings.catch_warnings(action="ignore"):  # it imports pkg_resources
     import sed_eval
 
-_EVENTS_PER_CALL = 12
-SedEvalEvent = dict[str, Any]
-
 
 @dataclass(frozen=True)
 class Tally:
-    """By class, the hits among the reference's and the system's events or segments."""
+    """By class or by recording, the hits among the reference's and the system's events or segments."""
 
     hits: np.ndarray
     reference: np.ndarray
@@ -37,71 +36,105 @@ class Tally:
 
     @property
     def f1(self) -> np.ndarray:
-        return 2 * self.hits / np.maximum(self.reference + self.system, 1)
+        return np.array([sed_eval.metric.f_measure(*pair) for pair in zip(self.precision, self.recall, strict=True)])
 
     def averages(self, prefix: str) -> dict[str, float]:
         """The macro average is over the reference's classes; one that is never detected scores 0."""
-        micro = 2 * self.hits.sum() / (self.reference + self.system).sum()
-        return {f"{prefix}_f1_micro": float(micro), f"{prefix}_f1_macro": float(self.f1[self.reference > 0].mean())}
+        pooled = Tally(*(counts.sum(keepdims=True) for counts in (self.hits, self.reference, self.system)))
+        macro = self.f1[self.reference > 0].mean()
+        return {f"{prefix}_f1_micro": float(pooled.f1[0]), f"{prefix}_f1_macro": float(macro)}
 
 
-def _by_recording(tables: Sequence[pd.DataFrame], classes: Sequence[str]) -> dict[str, list[tuple[int, SedEvalEvent]]]:
-    """Each recording's events with their table's index. Classes go by number: sed_eval reads "None" as no label."""
-    numbers, recordings = {name: str(index) for index, name in enumerate(classes)}, defaultdict(list)
-    for side, table in enumerate(tables):
-        for name, onset, offset, label in table[COLUMNS].itertuples(index=False):
-            recordings[name].append((side, {"onset": onset, "offset": offset, "event_label": numbers[label]}))
-    return recordings
+class _Counted(NamedTuple):
+    """Things in one recording and class each, and how much each adds to the three counts of a `Tally`."""
+
+    recordings: np.ndarray
+    labels: np.ndarray
+    hits: np.ndarray
+    reference: np.ndarray
+    system: np.ndarray
+
+    def tally(self, groups: np.ndarray, count: int) -> Tally:
+        amounts = (self.hits, self.reference, self.system)
+        return Tally(*(np.bincount(groups, amount, count).astype(np.int64) for amount in amounts))
+
+    def by_recording(self, names: pd.Index) -> pd.DataFrame:
+        tally = self.tally(self.recordings, len(names))
+        return pd.DataFrame({"hits": tally.hits, "both_sides": tally.reference + tally.system}, names, dtype=float)
 
 
-def _sides(events: list[tuple[int, SedEvalEvent]]) -> list[list[SedEvalEvent]]:
-    return [[event for side, event in events if side == wanted] for wanted in (0, 1)]
+class _Events(NamedTuple):
+    """The events of both sides, with recordings and classes as numbers."""
+
+    recordings: np.ndarray
+    labels: np.ndarray
+    onsets: np.ndarray
+    offsets: np.ndarray
+    in_reference: np.ndarray
 
 
-def _independent_pieces(
-    events: list[tuple[int, SedEvalEvent]], collar: float
-) -> Iterator[list[tuple[int, SedEvalEvent]]]:
-    """Cut one recording's events wherever no match can cross, since sed_eval compares all with all."""
-    piece: list[tuple[int, SedEvalEvent]] = []
-    for side, event in sorted(events, key=lambda pair: (pair[1]["event_label"], pair[1]["onset"])):
-        last = piece[-1][1] if piece else event
-        apart = len(piece) >= _EVENTS_PER_CALL and event["onset"] - last["onset"] > collar
-        if apart or event["event_label"] != last["event_label"]:
-            yield piece
-            piece = []
-        piece.append((side, event))
-    yield piece
+def _count_events(events: _Events, classes: int, tolerances: Tolerances) -> _Counted:
+    groups = events.recordings * classes + events.labels
+    detected = ~events.in_reference
+    targets = Targets(*(column[events.in_reference] for column in (groups, events.onsets, events.offsets)))
+    hits = np.zeros(len(detected), bool)
+    hits[detected] = targets.matched(groups[detected], events.onsets[detected], events.offsets[detected], tolerances)
+    return _Counted(events.recordings, events.labels, hits, events.in_reference, detected)
 
 
-def _per_recording(running_totals: dict[str, tuple[float, float]]) -> pd.DataFrame:
-    totals = np.array(list(running_totals.values()), float).reshape(-1, 2)
-    return pd.DataFrame(np.diff(totals, axis=0, prepend=0), list(running_totals), ["hits", "both_sides"])
+def _count_segments(events: _Events, seconds: float) -> tuple[_Counted, int]:
+    """The runs of segments between the events' edges, and the sum over segments of the larger side's active classes.
+
+    Every class is inactive after its last edge, so nothing is counted from one class or recording to the next.
+    """
+    firsts = np.floor(events.onsets / seconds)
+    ends = np.maximum(np.ceil(events.offsets / seconds), firsts + (events.offsets == events.onsets))
+    edges = np.concatenate([firsts, ends])
+    recordings, labels, in_reference = (
+        np.tile(one, 2) for one in (events.recordings, events.labels, events.in_reference)
+    )
+    steps = np.repeat([1, -1], len(firsts))
+    order = np.lexsort((edges, labels, recordings))
+    edges, recordings, labels = edges[order], recordings[order], labels[order]
+    reference, system = (np.cumsum((steps * side)[order]) > 0 for side in (in_reference, ~in_reference))
+    lengths = np.diff(edges, append=0)
+    counted = _Counted(recordings, labels, lengths * (reference & system), lengths * reference, lengths * system)
+
+    in_time = np.lexsort((edges, recordings))
+    active = (np.cumsum(np.diff(side.astype(int), prepend=0)[in_time]) for side in (reference, system))
+    return counted, int(np.maximum(*active) @ np.diff(edges[in_time], append=0))
 
 
 class FScores:
     """Scores at one operating point. Detections of a class that the reference lacks count in the micro averages."""
 
     def __init__(self, reference: pd.DataFrame, estimate: pd.DataFrame, tolerances: Tolerances) -> None:
-        self.classes = sorted({*reference.event_label, *estimate.event_label})
-        numbers = [str(index) for index in range(len(self.classes))]
-        limits = {"t_collar": float(tolerances.collar), "percentage_of_length": float(tolerances.offset_share)}
-        matchers = {number: sed_eval.sound_event.EventBasedMetrics([number], **limits) for number in numbers}
-        segments = sed_eval.sound_event.SegmentBasedMetrics(numbers, float(tolerances.segment))
-        event_totals, segment_totals, seen = {}, {}, 0
-        for name, events in _by_recording((reference, estimate), self.classes).items():
-            for piece in _independent_pieces(events, tolerances.collar):
-                if all(sides := _sides(piece)):
-                    matchers[piece[0][1]["event_label"]].evaluate(*sides)
-            segments.evaluate(*_sides(events))
-            seen += len(events)
-            event_totals[name] = sum(one.overall["Ntp"] for one in matchers.values()), seen
-            segment_totals[name] = segments.overall["Ntp"], segments.overall["Nref"] + segments.overall["Nsys"]
-        counts = (side.event_label.value_counts().reindex(self.classes, fill_value=0) for side in (reference, estimate))
-        self.events = Tally(np.array([one.overall["Ntp"] for one in matchers.values()]), *map(np.array, counts))
-        by_class = [segments.class_wise[number] for number in numbers]
-        self.segments = Tally(*(np.array([own[key] for own in by_class]) for key in ("Ntp", "Nref", "Nsys")))
-        self.segment_error_rate = float(segments.overall_error_rate()["error_rate"])
-        self.events_by_recording, self.segments_by_recording = map(_per_recording, (event_totals, segment_totals))
+        def joined(column: str, kind: type) -> np.ndarray:
+            return np.concatenate([side[column].to_numpy(kind) for side in (reference, estimate)])
+
+        recordings, names = pd.factorize(joined("filename", object))
+        labels, classes = pd.factorize(joined("event_label", object), sort=True)
+        in_reference = np.arange(len(labels)) < len(reference)
+        both = _Events(recordings, labels, joined("onset", float), joined("offset", float), in_reference)
+        events = _count_events(both, len(classes), tolerances)
+        segments, self._larger_side = _count_segments(both, tolerances.segment)
+        self.classes: list[str] = classes.tolist()
+        self.events = events.tally(events.labels, len(classes))
+        self.segments = segments.tally(segments.labels, len(classes))
+        self.events_by_recording = events.by_recording(pd.Index(names))
+        self.segments_by_recording = segments.by_recording(pd.Index(names))
+
+    @property
+    def segment_error_rate(self) -> float:
+        hits, reference, system = (int(one.sum()) for one in vars(self.segments).values())
+        deletions = self._larger_side - system
+        insertions = self._larger_side - reference
+        rates = (
+            sed_eval.metric.substitution_rate(reference, reference - hits - deletions),
+            sed_eval.metric.deletion_rate(reference, deletions),
+            sed_eval.metric.insertion_rate(reference, insertions),
+        )
+        return float(sed_eval.metric.error_rate(*rates))
 
     def by_class(self) -> dict[str, dict[str, float]]:
         events = self.events

@@ -11,7 +11,6 @@ from psds_eval.psds import WORLD, PSDSEval
 
 from rawsed.evaluation.intersection import Counts, Criteria, Reference
 
-THRESHOLDS = np.round(np.linspace(0.01, 0.99, 50), 2).tolist()
 MOST_FALSE_ALARMS_PER_HOUR = 100
 
 

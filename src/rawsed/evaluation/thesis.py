@@ -11,8 +11,8 @@ from rawsed.detection.scores import Scores
 from rawsed.evaluation.bootstrap import bootstrap
 from rawsed.evaluation.f_scores import FScores
 from rawsed.evaluation.intersection import Reference
-from rawsed.evaluation.psds import SCENARIOS, THRESHOLDS, Sweep
-from rawsed.evaluation.tolerances import Tolerances
+from rawsed.evaluation.psds import SCENARIOS, Sweep
+from rawsed.evaluation.tolerances import THRESHOLDS, Tolerances
 
 _CRITERIA = SCENARIOS["psds_thesis"].criteria
 

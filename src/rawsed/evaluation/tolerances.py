@@ -1,6 +1,8 @@
-"""How far a detection may be from an event."""
+"""How far a detection may be from an event, and the thresholds that PSDS tries."""
 
 from dataclasses import dataclass
+
+THRESHOLDS = [hundredths / 100 for hundredths in range(1, 100, 2)]
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_bipartite_matching
 
 from rawsed.detection.decoding import Decoder, Rule
 from rawsed.detection.scores import Scores
 from rawsed.detection.smoothing import Box, Smoothing
-from rawsed.evaluation.pairs import expand_ranges, sort_key
+from rawsed.evaluation.matching import Targets
 from rawsed.evaluation.tolerances import Tolerances
 
 _THRESHOLDS = np.round(np.arange(0.15, 0.96, 0.05), 2).tolist()
@@ -21,25 +19,18 @@ _TIGHT_COLLAR_FRAMES = 2.5
 
 
 class ClassReference:
-    """One class's events, for scoring thousands of candidate rules. It agrees with sed_eval, which is too slow here."""
+    """One class's events, for scoring thousands of candidate rules."""
 
     def __init__(self, events: pd.DataFrame, name: str, recordings: Sequence[str]) -> None:
         own = events[events.event_label == name]
-        keys = sort_key(pd.Index(recordings).get_indexer(own.filename), own.onset.to_numpy())
-        order = np.argsort(keys)
-        self.keys, self.offsets = keys[order], own.offset.to_numpy()[order]
-        self.lengths = self.offsets - self.keys.imag
+        indices = pd.Index(recordings).get_indexer(own.filename)
+        self.targets = Targets(indices, own.onset.to_numpy(), own.offset.to_numpy())
+        self.lengths = self.targets.lengths
 
     def f1(self, spans: np.ndarray, tolerances: Tolerances) -> float:
         """`spans` are rows of recording index, onset and offset."""
-        keys, reach = sort_key(spans[:, 0], spans[:, 1]), 1j * (tolerances.collar + 1e-6)
-        found, event = expand_ranges(np.searchsorted(self.keys, keys - reach), np.searchsorted(self.keys, keys + reach))
-        allowed = np.maximum(tolerances.collar, tolerances.offset_share * self.lengths[event])
-        fits = np.abs(spans[found, 1] - self.keys.imag[event]) <= tolerances.collar
-        fits &= np.abs(spans[found, 2] - self.offsets[event]) <= allowed
-        pairs = csr_array((np.ones(fits.sum()), (found[fits], event[fits])), (len(spans), len(self.keys)))
-        hits = (maximum_bipartite_matching(pairs) >= 0).sum()
-        return 2 * hits / max(len(spans) + len(self.keys), 1)
+        hits = self.targets.matched(spans[:, 0], spans[:, 1], spans[:, 2], tolerances).sum()
+        return 2 * hits / max(len(spans) + len(self.lengths), 1)
 
 
 def tune(scores: Scores, events: pd.DataFrame) -> tuple[Smoothing, list[Rule]]:

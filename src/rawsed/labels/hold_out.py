@@ -8,8 +8,9 @@ import pandas as pd
 
 from rawsed.audio.reading import audio_info, read_blocks
 from rawsed.audio.writing import write_blocks
+from rawsed.errors import Say
 from rawsed.files import content_hash
-from rawsed.labels.recordings import Recordings, Say
+from rawsed.labels.recordings import Recordings
 
 _SHARE = 0.15
 _MOST_SHARE = 0.4

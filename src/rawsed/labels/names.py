@@ -2,10 +2,11 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from pathlib import PurePosixPath
 
-from rawsed.audio.reading import AUDIO_SUFFIXES
+from rawsed.audio.suffixes import AUDIO_SUFFIXES
 from rawsed.errors import InputError, name_some
 
 
@@ -16,6 +17,18 @@ def without_audio_suffix(name: str) -> str:
 
 def is_audio_name(name: str) -> bool:
     return without_audio_suffix(name) != name
+
+
+def shared_start(sequences: Iterable[Sequence[str]]) -> int:
+    """How many leading items, or letters, all the sequences have in common."""
+    return sum(1 for _ in takewhile(lambda items: len(set(items)) == 1, zip(*sequences, strict=False)))
+
+
+def without_common_folders(paths: Iterable[str]) -> dict[str, str]:
+    """Each path without the leading folders that all of them share."""
+    steps = {path: path.replace("\\", "/").split("/") for path in paths}
+    shared = shared_start([parts[:-1] for parts in steps.values()])
+    return {path: "/".join(parts[shared:]) for path, parts in steps.items()}
 
 
 def _parts(name: str) -> tuple[str, ...]:

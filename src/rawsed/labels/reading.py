@@ -1,43 +1,158 @@
 """Reading a label file of any supported format, or a folder of them."""
 
 import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from rawsed.errors import InputError
-from rawsed.files import visible_files
-from rawsed.labels.audacity import read_audacity
-from rawsed.labels.delimited import find_table, read_text
-from rawsed.labels.jams_events import read_jams
-from rawsed.labels.table import Labels, join_tables
-from rawsed.labels.tabular import OFFSET_KEYS, ONSET_KEYS, headerless_table, read_table
+import pandas as pd
 
-LABEL_SUFFIXES = frozenset({".tsv", ".csv", ".txt", ".jams"})
-_LABEL_ENDING = re.compile(r"(\.Table\.\d+)?([._](selections|audacity|labels))?\.[^./]*$", re.IGNORECASE)
+from rawsed.audio.suffixes import AUDIO_SUFFIXES
+from rawsed.errors import InputError, name_some
+from rawsed.files import relative_name, text_name, visible_files
+from rawsed.labels.against_audio import settle_with_audio
+from rawsed.labels.delimited import NotLabelsError, read_text
+from rawsed.labels.headers import find_events
+from rawsed.labels.json_labels import read_json
+from rawsed.labels.layout import find_layout
+from rawsed.labels.options import ReadOptions
+from rawsed.labels.praat import is_textgrid, textgrid_cells
+from rawsed.labels.rttm import is_rttm, rttm_cells
+from rawsed.labels.table import COLUMNS, EVERY_CLASS, UNNAMED_CLASS, Labels, event_table, join_tables
+from rawsed.labels.tabular import read_table
+from rawsed.outputs import untouched_results
+
+LABEL_SUFFIXES = frozenset({".tsv", ".csv", ".txt", ".xlsx", ".jams", ".json", ".textgrid", ".rttm"})
+_OFTEN_NOT_LABELS = (".json", ".xlsx")
+_NEVER_LABELS = re.compile(r"~\$.*|BirdNET_analysis_params\.csv")  # Excel's lock files, and BirdNET's settings
+_LABEL_ENDING = re.compile(
+    r"(\.BirdNET\.[a-z.]+|(\.Table\.\d+)?([._](selections|audacity|labels|annotations))?)\.[^./]*$", re.IGNORECASE
+)
+_AS_THEY_ARE = ReadOptions()
+Doubts = dict[str, str]  # for a recording, why its label file may be about others too
 
 
-def read_label_file(path: Path, label_column: str | None = None, relative_name: str | None = None) -> Labels:
-    """A file that names no recording speaks for the one it is named after."""
-    text, recording = read_text(path), _LABEL_ENDING.sub("", relative_name or path.name)
-    if path.suffix.lower() == ".jams" or text.lstrip().startswith("{"):
-        return read_jams(path, text, recording)
-    if table := find_table(path, text, ONSET_KEYS, OFFSET_KEYS) or headerless_table(path, text):
-        return read_table(table, recording, label_column)
-    if labels := read_audacity(path, text, recording):
-        return labels
-    raise InputError(
-        f"{path}: is not a label file: it has no header with onset and offset in seconds (or Raven's Begin Time and "
-        "End Time), and no Audacity rows"
+def label_files(path: Path) -> list[Path]:
+    """The file itself, or those below a folder that may hold labels."""
+    if not path.is_dir():
+        return [path]
+    return [file for file in visible_files(path, LABEL_SUFFIXES) if not _NEVER_LABELS.fullmatch(file.name)]
+
+
+def recording_named_by(file_name: str) -> str:
+    """`a` for `a.txt`, `a.Table.1.selections.txt` and the like."""
+    return _LABEL_ENDING.sub("", file_name)
+
+
+def _read_file(path: Path, recording: str, options: ReadOptions) -> tuple[Labels, Doubts]:
+    """A file that names no recording speaks for `recording`."""
+    text = read_text(path)
+    if not text.strip():
+        return Labels(event_table(), [recording], implied_names=frozenset([recording])), {}
+    if path.suffix.lower() in (".jams", ".json") or text.lstrip().startswith("{"):
+        return read_json(path, text, recording), {}
+    if is_textgrid(text):
+        cells, tiers = textgrid_cells(path, text, options.columns.get("label"))
+        labels = read_table(find_layout(cells, _AS_THEY_ARE), recording)
+        notes = [f"TextGrid; label = tier {' and '.join(map(repr, tiers))}"] if tiers else []
+        return replace(labels, notes=notes, followed_options="label" in options.columns), {}
+    if is_rttm(text):
+        labels = read_table(find_layout(rttm_cells(path, text), _AS_THEY_ARE), recording)
+        return replace(labels, notes=["RTTM; label = the speaker"]), {}
+    layout = find_layout(find_events(path, text, options), options)
+    return read_table(layout, recording), {recording: layout.doubt} if layout.doubt else {}
+
+
+def _apart_by_folder(parts: dict[str, Labels]) -> dict[str, Labels]:
+    """If tables in different folders name the same bare file, as two sites' may, each name gets its table's folder."""
+    folders = defaultdict(set)
+    for table, part in parts.items():
+        for name in part.files:
+            folders[name].add(table.rpartition("/")[0])
+    shared = {name for name, found in folders.items() if len(found) > 1 and not re.search(r"[/\\]", name)}
+    apart = dict(parts)
+    for table, part in parts.items():
+        if shared.intersection(part.files):
+            folder = "".join(table.rpartition("/")[:2])
+            renamed = part.renamed({name: folder + name if name in shared else name for name in part.files})
+            apart[table] = replace(renamed, followed_options=part.followed_options)
+    return apart
+
+
+def _each_event_once(parts: list[Labels]) -> pd.DataFrame:
+    """One event in two files, such as Scaper's JAMS and text pair, counts once. Twins within a file stay."""
+    events = join_tables(part.events for part in parts)
+    if len({name for part in parts for name in part.files}) == sum(len(part.files) for part in parts):
+        return events
+    identity = events[[column for column in (*COLUMNS, "channel") if column in events]].round(6)
+    identity["source"] = [number for number, part in enumerate(parts) for _ in range(len(part.events))]
+    identity["twin"] = identity.groupby(list(identity.columns), dropna=False).cumcount()
+    return events[~identity.drop(columns="source").duplicated()].reset_index(drop=True)
+
+
+def _joined(folder: Path, parts: dict[str, Labels], passed_over: list[str]) -> Labels:
+    counts: dict[str, int] = defaultdict(int)
+    for note in (note for part in parts.values() for note in part.notes):
+        counts[note] += 1
+    notes = [f"{folder}, {count} of {len(parts)} files: {note}" for note, count in counts.items()]
+    if passed_over:
+        notes.append(f"{folder}: passed over, since not label files of a known kind: {name_some(passed_over)}")
+    listed = list(_apart_by_folder(parts).values())
+    return Labels(
+        _each_event_once(listed),
+        list(dict.fromkeys(name for part in listed for name in part.files)),
+        join_tables(part.ignored for part in listed),
+        notes,
+        frozenset().union(*(part.implied_names for part in listed)),
+        frozenset().union(*(part.foreign_paths for part in listed)),
+        any(part.followed_options for part in listed),
     )
 
 
-def read_labels(path: Path, label_column: str | None = None) -> Labels:
-    if not path.is_dir():
-        return read_label_file(path, label_column)
-    files = visible_files(path, LABEL_SUFFIXES)
-    if not files:
-        raise InputError(f"{path}: holds no label files ({', '.join(sorted(LABEL_SUFFIXES))})")
-    parts = [read_label_file(file, label_column, file.relative_to(path).as_posix()) for file in files]
-    events = join_tables(part.events for part in parts)
-    # One event in two files, such as Scaper's JAMS and text pair, counts once.
-    repeated = events.round(6).duplicated()
-    return Labels(events[~repeated].reset_index(drop=True), list({name: 0 for part in parts for name in part.files}))
+def _read_folder(folder: Path, options_for: Mapping[Path, ReadOptions]) -> tuple[Labels, Doubts]:
+    parts = {}
+    doubts: Doubts = {}
+    for file, options in options_for.items():
+        name = relative_name(file, folder)
+        try:
+            parts[name], own_doubts = _read_file(file, recording_named_by(name), options)
+            doubts |= own_doubts
+        except NotLabelsError:
+            if file.suffix.lower() not in _OFTEN_NOT_LABELS:
+                raise
+    if not parts:
+        raise InputError(f"{folder}: holds no label files ({', '.join(sorted(LABEL_SUFFIXES))})")
+    others = (
+        relative_name(file, folder) for file in visible_files(folder) if file.suffix.lower() not in AUDIO_SUFFIXES
+    )
+    return _joined(folder, parts, [name for name in others if name not in parts]), doubts
+
+
+def _without_ignored_classes(labels: Labels, names: tuple[str, ...], source: Path) -> Labels:
+    """Their events become stretches in which any class may be present."""
+    is_ignored = labels.events.event_label.replace("", UNNAMED_CLASS).isin(names)
+    stretches = labels.events[is_ignored][COLUMNS].assign(event_label=EVERY_CLASS)
+    return replace(
+        labels,
+        events=labels.events[~is_ignored].reset_index(drop=True),
+        ignored=join_tables([labels.ignored, stretches]),
+        notes=[*labels.notes, f"{source}: {len(stretches)} events of {name_some(names)} are ignored"],
+    )
+
+
+def read_labels(path: Path, options: ReadOptions = _AS_THEY_ARE, audio: Mapping[str, Path] | None = None) -> Labels:
+    """Read a label file, or all those below a folder. One that cannot be read with certainty is an error.
+
+    `audio` has the recordings by name. They are needed only for times in samples and the like.
+    """
+    files = label_files(path)
+    own = untouched_results(files) if options.only_where_they_fit else set()
+    options_for = {file: _AS_THEY_ARE if file in own else options for file in files}
+    if path.is_dir():
+        labels, doubts = _read_folder(path, options_for)
+    else:
+        labels, doubts = _read_file(path, recording_named_by(text_name(path.name)), options_for[path])
+        labels = replace(labels, notes=[f"{path}: {note}" for note in labels.notes])
+    labels = settle_with_audio(labels, doubts, audio or {}, path)
+    return _without_ignored_classes(labels, options.ignored_labels, path) if options.ignored_labels else labels

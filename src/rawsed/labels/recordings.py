@@ -1,22 +1,21 @@
 """Labelled recordings: audio files with their events and durations."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from tqdm import tqdm
 
-from rawsed.audio.reading import audio_info, find_audio, read_blocks
+from rawsed.audio.reading import audio_by_name, audio_info, is_plain_wav, read_blocks
 from rawsed.audio.writing import write_blocks
-from rawsed.errors import InputError, name_some
-from rawsed.labels.names import match_names
+from rawsed.errors import InputError, Say, name_some
+from rawsed.labels.lists import read_durations
+from rawsed.labels.options import ReadOptions
+from rawsed.labels.pairing import pair_names
 from rawsed.labels.reading import read_labels
-from rawsed.labels.table import UNNAMED_CLASS, Labels, event_table
-from rawsed.labels.tabular import read_durations
+from rawsed.labels.table import COLUMNS, UNNAMED_CLASS, Labels, event_table
 from rawsed.labels.writing import write_durations, write_table
-
-Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Recordings:
             names = {name: f"{name}.wav" for name in self.paths}
         paths = {new: folder / "audio" / new for new in names.values()}
         for name, source in tqdm(self.paths.items(), "converting", unit="file", leave=False, disable=None):
-            if not copy_all and source.suffix.lower() == ".wav" and audio_info(source).sample_rate == sample_rate:
+            if not copy_all and is_plain_wav(source) and audio_info(source).sample_rate == sample_rate:
                 paths[names[name]] = source
                 continue
             with write_blocks(paths[names[name]], sample_rate) as write:
@@ -67,37 +66,59 @@ class Recordings:
         return Recordings(paths, durations, Labels(self.events, list(names)).renamed(names).events)
 
 
-def audio_by_name(folder: Path, required: bool = True) -> dict[str, Path]:
-    paths = {path.relative_to(folder).as_posix(): path for path in find_audio(folder)}
-    if required and not paths:
-        raise InputError(f"{folder}: holds no audio files")
-    return paths
-
-
 def unlabelled_recordings(folder: Path) -> Recordings:
     paths = audio_by_name(folder)
     return Recordings(paths, {name: audio_info(path).duration for name, path in paths.items()}, event_table())
 
 
-def labelled_recordings(audio: Path, labels_path: Path, say: Say, label_column: str | None = None) -> Recordings:
-    """Pair labels with the audio below a folder, and say what does not fit."""
-    paths, labels = audio_by_name(audio), read_labels(labels_path, label_column)
-    matches = match_names(labels.files, paths, labels_path)
+def labels_for(audio: Path, paths: Mapping[str, Path], source: Path, options: ReadOptions, say: Say) -> Labels:
+    """Read labels, and give them the names of their recordings in `paths`. Says what is left unpaired."""
+    labels = read_labels(source, options, paths)
+    for note in labels.notes:
+        say(note)
+    matches = pair_names(labels, paths, source, say)
     if not matches:
-        raise InputError(f"{labels_path}: none of its recordings ({name_some(labels.files)}) is in {audio}")
+        raise InputError(f"{source}: none of its recordings ({name_some(labels.files)}) is in {audio}")
     if missing := [name for name in labels.files if name not in matches]:
         say(f"Labels without audio, left out: {len(missing)} ({name_some(missing)})")
-    if unlisted := sorted(set(paths) - set(matches.values())):
-        say(f"Audio without labels, left out: {len(unlisted)} ({name_some(unlisted)})")
-    if unnamed := (labels.events.event_label == "").sum():
-        say(f"Events without a label, given the class {UNNAMED_CLASS!r}: {unnamed}")
-    labels = labels.with_named_classes().renamed(matches)
-    durations = {name: audio_info(paths[name]).duration for name in sorted(labels.files)}
-    events = labels.events
+    labels = labels.renamed(matches)
+    unlisted = sorted(set(paths) - set(labels.files))
+    if unlisted and options.unlisted_are_empty:
+        say(f"Audio without labels, taken to have no events: {len(unlisted)} ({name_some(unlisted)})")
+        return labels.with_empty_recordings(unlisted)
+    if unlisted:
+        hint = "If it has no events, give --unlisted empty"
+        say(f"Audio without labels, left out: {len(unlisted)} ({name_some(unlisted)}). {hint}")
+    return labels
+
+
+def _inside_audio(events: pd.DataFrame, durations: Mapping[str, float], source: Path, say: Say) -> pd.DataFrame:
+    """Cut events at their recording's end, and leave out those that then have no length."""
     ends = events.filename.map(durations).astype(float)
+    if 2 * (outside := events.onset >= ends).sum() > len(events):
+        raise InputError(
+            f"{source}: {outside.sum()} of its {len(events)} events begin after their recording ends; "
+            "if the times are not in seconds, give --time-unit"
+        )
+    if len(events) and (events.offset == events.onset).all():
+        raise InputError(f"{source}: its {len(events)} events were read as points; training needs events with lengths")
     if (late := events.offset > ends + 0.001).any():
         say(f"Events past the end, cut there: {late.sum()} (in {name_some(events.filename[late].unique())})")
     events = events.assign(offset=events.offset.clip(upper=ends))
     if (empty := events.offset <= events.onset).any():
         say(f"Events with no length inside their audio, left out: {empty.sum()}")
-    return Recordings({name: paths[name] for name in durations}, durations, events[~empty].reset_index(drop=True))
+    return events[~empty].reset_index(drop=True)
+
+
+def labelled_recordings(audio: Path, source: Path, say: Say, options: ReadOptions | None = None) -> Recordings:
+    """Pair labels with the audio below a folder, and say what does not fit."""
+    paths = audio_by_name(audio)
+    labels = labels_for(audio, paths, source, options or ReadOptions(), say)
+    say(f"Read {len(labels.events)} events in {len(labels.files)} recordings")
+    if unnamed := (labels.events.event_label == "").sum():
+        say(f"Events without a label, given the class {UNNAMED_CLASS!r}: {unnamed}")
+    if len(labels.ignored):
+        say(f"Ignored stretches, which training takes for background: {len(labels.ignored)}")
+    durations = {name: audio_info(paths[name]).duration for name in sorted(labels.files)}
+    events = _inside_audio(labels.with_named_classes().events[COLUMNS], durations, source, say)
+    return Recordings({name: paths[name] for name in durations}, durations, events)

@@ -1,13 +1,15 @@
 """The event table: one row per event, with times in seconds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 COLUMNS = ["filename", "onset", "offset", "event_label"]
+OPTIONAL_COLUMNS = ["confidence", "channel", "low_hz", "high_hz"]  # numbers, with NaN where unknown
 UNNAMED_CLASS = "event"
+EVERY_CLASS = ""  # as the label of an ignored stretch
 _LONG_SECONDS = 2.5
 Event = tuple[str, float, float, str]
 
@@ -16,12 +18,22 @@ def event_table(rows: Iterable[Event] = ()) -> pd.DataFrame:
     return pd.DataFrame(list(rows), columns=COLUMNS).astype({"onset": float, "offset": float})
 
 
+def _renamed(events: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    kept = events[events.filename.isin(names)]
+    return kept.assign(filename=kept.filename.map(names).astype(object)).reset_index(drop=True)
+
+
 @dataclass(frozen=True)
 class Labels:
     """Events, and every recording they speak for, which includes those without events."""
 
     events: pd.DataFrame
     files: list[str]
+    ignored: pd.DataFrame = field(default_factory=event_table)  # stretches where a class is neither present nor absent
+    notes: list[str] = field(default_factory=list)  # for the user, on how the files were read
+    implied_names: frozenset[str] = frozenset()  # those of `files` that come from a label file's own name
+    foreign_paths: frozenset[str] = frozenset()  # those that are paths on the machine that made the labels
+    followed_options: bool = False  # whether any file was read by the columns that the user gave
 
     @classmethod
     def of(cls, rows: Iterable[Event], files: Iterable[str] = ()) -> "Labels":
@@ -34,13 +46,16 @@ class Labels:
 
     def renamed(self, names: dict[str, str]) -> "Labels":
         """Keep the recordings in `names`, under their new names."""
-        events = self.events[self.events.filename.isin(names)]
-        events = events.assign(filename=events.filename.map(names).astype(object)).reset_index(drop=True)
-        return Labels(events, list(dict.fromkeys(names[file] for file in self.files if file in names)))
+        files = list(dict.fromkeys(names[file] for file in self.files if file in names))
+        return Labels(_renamed(self.events, names), files, _renamed(self.ignored, names), self.notes)
 
     def with_named_classes(self) -> "Labels":
         """Give events without a label a class of their own."""
-        return Labels(self.events.replace({"event_label": {"": UNNAMED_CLASS}}), self.files)
+        labels = self.events.event_label
+        return replace(self, events=self.events.assign(event_label=labels.mask(labels == "", UNNAMED_CLASS)))
+
+    def with_empty_recordings(self, names: Iterable[str]) -> "Labels":
+        return replace(self, files=list(dict.fromkeys([*self.files, *names])))
 
 
 def join_tables(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:

@@ -1,133 +1,175 @@
-"""Event tables with a header: DCASE's TSV and CSV, and Raven's selection tables."""
+"""From a table and its layout to events."""
 
-from pathlib import Path, PureWindowsPath
+import re
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
 
 from rawsed.errors import InputError
-from rawsed.labels.delimited import Table, column_key, find_start, find_table, is_number, read_text, split_rows
-from rawsed.labels.names import is_audio_name
-from rawsed.labels.table import COLUMNS, Event, Labels
+from rawsed.labels.cells import MISSING, Cells
+from rawsed.labels.headings import KEYS, RAVEN
+from rawsed.labels.layout import PRESENT, UNCERTAIN, Layout
+from rawsed.labels.numbers import read_numbers, read_times
+from rawsed.labels.options import NO_COLUMN
+from rawsed.labels.table import COLUMNS, OPTIONAL_COLUMNS, Labels, event_table
 
-FILE_KEYS: tuple[str, ...] = (
-    "filename",
-    "beginfile",
-    "file",
-    "audiofile",
-    "audiofilename",
-    "soundfile",
-    "recording",
-    "beginpath",
-)
-FILE_KEYS += ("filepath", "audiopath", "path", "fname", "clip", "audio")
-ONSET_KEYS = ("onset", "eventonset", "begintime", "starttime", "start", "begin", "onsets", "onsettime")
-OFFSET_KEYS = ("offset", "eventoffset", "endtime", "end", "stop", "stoptime", "offsets", "offsettime")
-LABEL_KEYS = ("eventlabel", "label", "annotation", "species", "class", "event", "commonname", "calltype", "tags")
-_NEVER_LABELS: tuple[str, ...] = (
-    *FILE_KEYS,
-    *ONSET_KEYS,
-    *OFFSET_KEYS,
-    "",
-    "selection",
-    "view",
-    "channel",
-    "fileoffset",
-    "endfile",
-)
-_NEVER_LABELS += ("endpath", "deltatime", "duration", "confidence", "score", "notes", "comment", "comments")
+# Columns that only the recordings can settle. `read_labels` removes them.
+IN_SAMPLES = "in_samples"
+ENDS_IN = "ends_in"  # the next file, for a Raven selection that runs into it
 _ROUNDING_OF_FILE_OFFSET = 0.001
+_REJECTED = ("n", "no", "0", "false")
+_NO_EVENT = "nocall"  # BirdNET's label for a recording in which it found nothing
+_LIST = re.compile(r"\[.*\]")
 
 
-def checked_event(table: Table, line: int, name: str, onset: float | None, offset: float | None, label: str) -> Event:
-    if onset is None or offset is None:
-        raise table.error(line, "an event needs both an onset and an offset")
-    if offset < onset:
-        raise table.error(line, f"the offset, {offset}, comes before the onset, {onset}")
-    return name, onset, offset, label
+def _names(layout: Layout, recording: str, role: str = "file") -> np.ndarray:
+    """Each row's recording, with its folder, and with its site if that tells two recordings apart."""
+    cells = layout.cells
+    if "file" not in layout.columns:
+        return np.full(len(cells.rows), recording, object)
+    names = cells.texts(layout.columns[role])
+    for place in ("folder", "site"):
+        if place in layout.columns:
+            pairs = list(zip(cells.texts(layout.columns[place]), names, strict=True))
+            if place == "folder" or len(set(pairs)) > len(set(names)):
+                names = [_below(folder.replace("\\", "/").rstrip("/"), name) for folder, name in pairs]
+    return np.array(names, object)
 
 
-def _file_column(table: Table) -> int | None:
-    """By its heading, or else the one that holds only the names of audio files."""
-    by_content = (
-        index for index in range(len(table.keys)) if table.rows and all(map(is_audio_name, table.texts(index)))
+def _below(folder: str, name: str) -> str:
+    return name if folder in ("", ".") or not name or re.search(r"[/\\]", name) else f"{folder}/{name}"
+
+
+def _times(layout: Layout, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The onsets and offsets within each row's own recording."""
+    cells = layout.cells
+    times = read_times(cells, layout.time_units)
+    by_role = {role: times[column] for role, column in layout.columns.items() if column in times}
+    onsets = by_role["onset"]
+    offsets = by_role.get("offset", onsets + by_role.get("duration", 0))
+    if "file_offset" in by_role:
+        starts = by_role["file_offset"]
+        cells.refuse_rows(np.isnan(starts) & ~np.isnan(onsets), "the file offset is missing")
+        shifted = np.abs(starts - onsets) > _ROUNDING_OF_FILE_OFFSET
+        return np.where(shifted, starts, onsets), np.where(shifted, starts + offsets - onsets, offsets)
+    if layout.dialect is RAVEN and len(set(names)) > 1:
+        raise InputError(f"{cells.path}: spans several files, so it needs Raven's 'File Offset (s)' column")
+    return onsets, offsets
+
+
+def _check_order(layout: Layout, onsets: np.ndarray, offsets: np.ndarray) -> None:
+    if (backwards := offsets < onsets).any():
+        row = backwards.argmax()
+        cause = f"the offset, {offsets[row]:g}, comes before the onset, {onsets[row]:g}. If that column holds durations"
+        onset, offset = (layout.columns[role] + 1 for role in ("onset", "offset"))
+        raise layout.cells.error(row, f"{cause}, give --columns onset={onset},duration={offset}")
+
+
+def _optional_columns(layout: Layout) -> dict[str, np.ndarray]:
+    """Those that hold numbers. One that holds words, such as a confidence of "high", leaves the layout."""
+    cells = layout.cells
+    found = {}
+    for role in (one for one in OPTIONAL_COLUMNS if one in layout.columns):
+        column = layout.columns.pop(role)
+        with suppress(InputError):
+            unit = (cells.headings[column].unit or layout.dialect.frequency_unit) if role.endswith("_hz") else None
+            found[role] = read_numbers(cells, column, often_thousands=unit == "hz") * (1000 if unit == "khz" else 1)
+            layout.columns[role] = column
+    if "channel" in found:  # DAS writes -1 for all channels
+        found["channel"] = np.where(found["channel"] < 0, np.nan, found["channel"] + 1 - layout.dialect.first_channel)
+    return {role: values for role, values in found.items() if not np.isnan(values).all()}
+
+
+def _once_per_selection(rows: pd.DataFrame, selections: list[str]) -> pd.DataFrame:
+    """Raven repeats a selection for each view, and may label only one of them."""
+    numbered = rows.assign(selection=[selections[row] or f"row {row}" for row in rows.index])
+    same_place = ["selection", "filename", "onset", "offset"]
+    has_label = (numbered.event_label != "").groupby([numbered[key] for key in same_place]).transform("any")
+    return rows[~numbered.duplicated([*same_place, "event_label"]) & ((numbered.event_label != "") | ~has_label)]
+
+
+def _rows_marked(rows: pd.DataFrame, cells: Cells, columns: list[int], marks: frozenset[str]) -> pd.DataFrame:
+    """A row for each marked cell of the class columns, with the heading as its label."""
+    marked = []
+    for column in columns:
+        heading = cells.headings[column]
+        is_marked = np.array([text.lower() in marks for text in cells.texts(column)], bool)
+        marked.append(
+            rows[is_marked[rows.index]].assign(event_label="" if heading.key in KEYS["label"] else heading.text)
+        )
+    return pd.concat(marked).sort_index(kind="stable")
+
+
+def _one_label_per_row(rows: pd.DataFrame, key: str) -> pd.DataFrame:
+    """OpenSoundscape writes `['a', 'b']`, and AudioSet `a,b`."""
+    if key not in ("labels", "tags", "positivelabels") or rows.empty:
+        return rows
+    if key != "positivelabels" and not rows.event_label.str.fullmatch(_LIST).all():
+        return rows
+    lists = rows.event_label.map(
+        lambda text: (
+            text.split(",") if key == "positivelabels" else [m[2] for m in re.finditer(r"""(['"])(.*?)\1""", text)]
+        )
     )
-    return next(by_content, None) if (named := table.find(FILE_KEYS)) is None else named
+    return rows.assign(event_label=lists).explode("event_label").dropna(subset="event_label")
 
 
-def headerless_table(path: Path, text: str) -> Table | None:
-    """DCASE's submission format: file name, onset, offset and label, with no header."""
-    found = find_start(path, text, lambda cells: len(cells) == 4 and is_audio_name(cells[0]) and is_number(cells[1]))
-    if found is None:
-        return None
-    separator, first = found
-    rows = [row for row in split_rows(path, text, separator) if row[0] >= first or is_audio_name(row[1][0])]
-    return Table(path, separator, COLUMNS, rows)
+def _event_rows(layout: Layout, names: np.ndarray) -> pd.DataFrame:
+    """The rows that have times, indexed by their place in the table."""
+    cells = layout.cells
+    onsets, offsets = _times(layout, names)
+    labels = np.array(cells.texts(layout.columns.get("label")), object)
+    timeless = np.isnan(onsets) & np.isnan(offsets)
+    only_names_a_clip = timeless & pd.Series(labels).isin(MISSING).to_numpy() & ("file" in layout.columns)
+    skipped = only_names_a_clip | (np.isnan(onsets) & layout.dialect.lists_classes)
+    cells.refuse_rows((np.isnan(onsets) | np.isnan(offsets)) & ~skipped, "an event needs both an onset and an offset")
+    _check_order(layout, onsets, offsets)
+    rows = pd.DataFrame(dict(zip(COLUMNS, (names, onsets, offsets, labels), strict=True)) | _optional_columns(layout))
+    if "samples" in layout.time_units.values():
+        rows[IN_SAMPLES] = True
+    if "end_file" in layout.columns:
+        ends = _names(layout, "", "end_file")
+        last_steps = [[re.split(r"[/\\]", name)[-1] for name in side] for side in (names, ends)]
+        if (runs_on := (np.array(last_steps[0]) != np.array(last_steps[1])) & (ends != "")).any():
+            rows[ENDS_IN] = pd.Series(ends).where(runs_on)
+    return rows[~skipped]
 
 
-def _label_column(table: Table, chosen: str | None) -> int | None:
-    if chosen is not None:
-        return table.require((column_key(chosen),), chosen)
-    if (known := table.find(LABEL_KEYS)) is not None:
-        return known
-    # Raven writes a unit in brackets after each measurement.
-    others = [
-        index
-        for index, key in enumerate(table.keys)
-        if key not in _NEVER_LABELS and "(" not in table.header[index] and index != _file_column(table)
-    ]
-    if len(others) > 1:
-        names = ", ".join(table.header[index] for index in others)
-        raise InputError(f"{table.path}: the label could be in any of {names}; choose one with --label-column")
-    return others[0] if others else None
-
-
-def read_table(table: Table, recording: str, label_column: str | None) -> Labels:
-    """Read events. Those of a table without a file column belong to `recording`."""
-    is_raven = "begintime" in table.keys and ("selection" in table.keys or "fileoffset" in table.keys)
-    file_column, within_file = _file_column(table), table.find(("fileoffset",))
-    names = [recording] * len(table.rows) if file_column is None else table.texts(file_column)
-    if is_raven and file_column is not None and table.keys[file_column] == "beginpath":
-        names = [PureWindowsPath(name).name for name in names]  # the path on the machine that ran Raven
-    if is_raven and within_file is None and len(set(names)) > 1:
-        raise InputError(f"{table.path}: spans several files, so it needs Raven's 'File Offset (s)' column")
-    onset_column = table.require(ONSET_KEYS, "onset")
-    onsets, offsets, starts = table.seconds(
-        onset_column, table.require(OFFSET_KEYS, "offset"), onset_column if within_file is None else within_file
+def read_table(layout: Layout, recording: str) -> Labels:
+    """The events of a table. Without a file column, they belong to `recording`."""
+    cells = layout.cells
+    columns = layout.columns
+    names = _names(layout, recording)
+    cells.refuse_rows(names == "", f"the file name is missing; if the table has none, give --columns file={NO_COLUMN}")
+    files = list(dict.fromkeys(names)) if "file" in columns else [recording]
+    implied = frozenset() if "file" in columns else frozenset(files)
+    if not cells.rows:
+        return Labels(event_table(), files, implied_names=implied)
+    rows = _event_rows(layout, names)
+    notes = []
+    if "valid" in columns:
+        rejected = np.array([text.lower() in _REJECTED for text in cells.texts(columns["valid"])])[rows.index]
+        rows = rows[~rejected]
+        notes += ["rows that are marked as not valid are no events"] * bool(rejected.any())
+    if "selection" in columns:
+        rows = _once_per_selection(rows, cells.texts(columns["selection"]))
+    ignored = event_table()
+    if layout.class_columns:
+        ignored = _rows_marked(rows, cells, layout.class_columns, frozenset({UNCERTAIN}))
+        rows = _rows_marked(rows, cells, layout.class_columns, PRESENT)
+    elif "label" in columns and (key := cells.headings[columns["label"]].key) != "eventlabel":
+        rows = _one_label_per_row(rows, key)
+        if (nothing := rows.event_label == _NO_EVENT).any():
+            rows = rows[~nothing]
+            notes.append(f"rows labelled {_NO_EVENT!r} are no events")
+    is_foreign = "file" in columns and cells.headings[columns["file"]].key == "beginpath"
+    return Labels(
+        rows.reset_index(drop=True),
+        files,
+        ignored.reset_index(drop=True),
+        [str(layout), *notes],
+        implied,
+        frozenset(files if is_foreign else ()),
+        layout.followed_options,
     )
-    labels, selections = table.texts(_label_column(table, label_column)), table.texts(table.find(("selection",)))
-    events: dict[object, Event] = {}
-    for (line, _), name, onset, offset, start, label, selection in zip(
-        table.rows, names, onsets, offsets, starts, labels, selections, strict=True
-    ):
-        if not name:
-            raise table.error(line, "the file name is missing")
-        if onset is None and offset is None and not label and file_column is not None:
-            continue  # a clip without events
-        _, onset, offset, _ = checked_event(table, line, name, onset, offset, label)
-        if start is None:
-            raise table.error(line, "the file offset is missing")
-        if abs(start - onset) > _ROUNDING_OF_FILE_OFFSET:
-            onset, offset = start, start + offset - onset
-        key = (selection, name, onset, offset) if selection else line  # Raven repeats a selection for each view
-        if label or key not in events:
-            events[key] = name, onset, offset, label
-    return Labels.of(events.values(), [recording] if file_column is None else names)
-
-
-def read_columns(path: Path, **columns: tuple[str, ...]) -> Table:
-    """A table with a file column and the named other columns."""
-    table = find_table(path, read_text(path), FILE_KEYS, *columns.values())
-    if table is None:
-        raise InputError(f"{path}: needs a header with the columns {', '.join(['filename', *columns])}")
-    return table
-
-
-def read_durations(path: Path) -> dict[str, float]:
-    keys = ("duration", "length", "seconds")
-    table = read_columns(path, duration=keys)
-    (seconds,) = table.seconds(table.require(keys, "duration"))
-    durations: dict[str, float] = {}
-    for (line, _), name, duration in zip(table.rows, table.texts(table.find(FILE_KEYS)), seconds, strict=True):
-        if not name or not duration:
-            raise table.error(line, "needs a file name and a duration above zero")
-        if durations.setdefault(name, duration) != duration:
-            raise table.error(line, f"{name} already has the duration {durations[name]}")
-    return durations

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from rawsed.audio.reading import audio_info
-from rawsed.errors import InputError, name_some
+from rawsed.audio.reading import audio_by_name, audio_info
+from rawsed.errors import InputError, Say, name_some
 from rawsed.files import write_text
+from rawsed.labels.lists import read_durations, read_list
 from rawsed.labels.names import match_names
-from rawsed.labels.recordings import Recordings, Say, audio_by_name, unlabelled_recordings
+from rawsed.labels.recordings import Recordings, unlabelled_recordings
 from rawsed.labels.table import event_table
-from rawsed.labels.tabular import FILE_KEYS, read_columns, read_durations
 from rawsed.labels.writing import format_rows, write_durations
 
 _TAG_KEYS = ("eventlabels", "eventlabel", "labels", "label", "tags", "classes")
@@ -20,20 +20,17 @@ Tags = dict[str, list[str]]
 
 def read_tags(path: Path) -> Tags:
     """Each clip's classes, from comma-separated `event_labels` or from one row per class."""
-    table = read_columns(path, event_labels=_TAG_KEYS)
+    cells, names = read_list(path, event_labels=_TAG_KEYS)
     tags: Tags = {}
-    names, listed = table.texts(table.find(FILE_KEYS)), table.texts(table.find(_TAG_KEYS))
-    for (line, _), name, labels in zip(table.rows, names, listed, strict=True):
-        if not name:
-            raise table.error(line, "the file name is missing")
+    for name, labels in zip(names, cells.texts(cells.find(_TAG_KEYS)), strict=True):
         tags[name] = sorted({*tags.get(name, []), *filter(None, re.split(r"\s*,\s*", labels))})
     return tags
 
 
 def read_clip_list(path: Path) -> Tags:
     """A `filename` column; any other is not read."""
-    table = read_columns(path)
-    return {name: [] for name in table.texts(table.find(FILE_KEYS)) if name}
+    _, names = read_list(path)
+    return {name: [] for name in names if name}
 
 
 def as_recordings(tags: Tags, paths: Mapping[str, Path], durations: Mapping[str, float]) -> Recordings:

@@ -1,10 +1,11 @@
-"""Writing events as DCASE TSV, CSV, Audacity labels or Raven tables."""
+"""Writing events as DCASE TSV, CSV, Excel, Audacity labels or Raven tables."""
 
 import csv
 import io
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pandas as pd
@@ -13,11 +14,11 @@ from rawsed.errors import InputError
 from rawsed.files import write_text
 from rawsed.labels.delimited import QUOTED, as_text_cell
 from rawsed.labels.names import without_audio_suffix
-from rawsed.labels.table import COLUMNS, Labels
+from rawsed.labels.table import COLUMNS, OPTIONAL_COLUMNS, Labels
+from rawsed.outputs import is_stream
 
 # Audacity and Raven open one label file per recording.
 PER_RECORDING_ENDINGS = {"audacity": ".txt", "raven": ".Table.1.selections.txt"}
-_RAVEN_HEADER = ["Selection", "View", "Channel", "Begin Time (s)", "End Time (s)", "Low Freq (Hz)", "High Freq (Hz)"]
 _USUAL_HIGHEST_FREQUENCY = 22_050.0
 
 
@@ -34,13 +35,26 @@ def format_rows(rows: Iterable[Sequence[object]], separator: str = "\t") -> str:
     return text.getvalue()
 
 
-def write_table(labels: Labels, path: Path, separator: str = "\t") -> None:
+def _cells(events: pd.DataFrame, column: str, unknown: object = None) -> list[object]:
+    if column not in events:
+        return [unknown] * len(events)
+    values = events[column].tolist()
+    if column not in OPTIONAL_COLUMNS:
+        return values
+    return [unknown if math.isnan(value) else int(value) if column == "channel" else value for value in values]
+
+
+def _table_rows(labels: Labels) -> Iterator[Sequence[object]]:
     """A recording without events gets a row with only its name."""
-    columns = [column for column in (*COLUMNS, "confidence") if column in labels.events]
+    columns = [column for column in (*COLUMNS, *OPTIONAL_COLUMNS) if column in labels.events]
+    yield columns
+    yield from zip(*(_cells(labels.events, column) for column in columns), strict=True)
     with_events = set(labels.events.filename)
-    empty = ([name, *[""] * (len(columns) - 1)] for name in labels.files if name not in with_events)
-    rows = labels.events[columns].itertuples(index=False)
-    write_text(path, format_rows([columns], separator) + format_rows(rows, separator) + format_rows(empty, separator))
+    yield from ([name, *[None] * (len(columns) - 1)] for name in labels.files if name not in with_events)
+
+
+def write_table(labels: Labels, path: Path) -> None:
+    write_text(path, format_rows(_table_rows(labels)))
 
 
 def write_durations(durations: Mapping[str, float], path: Path) -> None:
@@ -57,17 +71,31 @@ def _unquoted(rows: Iterable[Sequence[object]]) -> str:
     return "".join("\t".join(map(cell, row)) + "\n" for row in rows)
 
 
-def _one_recording(events: pd.DataFrame, file_format: str, highest_frequency: float) -> str:
-    rows = list(zip(events.onset, events.offset, events.event_label, strict=True))
-    if file_format == "audacity":
-        return _unquoted(rows)
-    confidences = [[value] for value in events.confidence] if "confidence" in events else [[]] * len(rows)
-    header = [*_RAVEN_HEADER, "Annotation", *(["Confidence"] if "confidence" in events else [])]
-    selections = (
-        [number, "Spectrogram 1", 1, onset, offset, 0.0, highest_frequency, label, *confidences[number - 1]]
-        for number, (onset, offset, label) in enumerate(rows, 1)
-    )
-    return _unquoted([header, *selections])
+def _audacity_rows(events: pd.DataFrame) -> Iterator[Sequence[object]]:
+    """A label's frequency bounds follow it in a row of their own, with -1 for one that is unknown."""
+    labels = zip(events.onset, events.offset, events.event_label, strict=True)
+    bounds = zip(_cells(events, "low_hz", -1.0), _cells(events, "high_hz", -1.0), strict=True)
+    for label, (low, high) in zip(labels, bounds, strict=True):
+        yield label
+        if (low, high) != (-1, -1):
+            yield "\\", low, high
+
+
+def _raven_rows(events: pd.DataFrame, highest_frequency: float) -> Iterator[Sequence[object]]:
+    columns = {
+        "Selection": range(1, len(events) + 1),
+        "View": ["Spectrogram 1"] * len(events),
+        "Channel": _cells(events, "channel", 1),
+        "Begin Time (s)": events.onset,
+        "End Time (s)": events.offset,
+        "Low Freq (Hz)": _cells(events, "low_hz", 0.0),
+        "High Freq (Hz)": _cells(events, "high_hz", highest_frequency),
+        "Annotation": events.event_label,
+    }
+    if "confidence" in events:
+        columns["Confidence"] = _cells(events, "confidence", "")
+    yield list(columns)
+    yield from zip(*columns.values(), strict=True)
 
 
 def paths_for(names: Iterable[str], folder: Path, ending: str) -> dict[str, Path]:
@@ -93,22 +121,30 @@ def label_paths(names: Sequence[str], out: Path, file_format: str) -> dict[str, 
     if file_format not in PER_RECORDING_ENDINGS:
         if out.is_dir():
             raise InputError(f"{out}: is a folder, but {file_format} output is one file")
-        return dict.fromkeys(names, out)
-    if out.is_dir() or not (out.suffix or out.exists()):
+        return dict.fromkeys(names or [""], out)
+    if out.is_dir() or not (out.suffix or out.exists() or is_stream(out)):
         return paths_for(names, out, PER_RECORDING_ENDINGS[file_format])
     if len(names) > 1:
         raise InputError(f"{out}: {file_format} keeps one file per recording, so give a folder for these {len(names)}")
     return dict.fromkeys(names, out)
 
 
-def write_labels(
-    labels: Labels, out: Path, file_format: str, highest_frequency: float | None = None, among: Sequence[str] = ()
-) -> None:
-    """`among` lists all the recordings that share `out`, if some of them are missing from `labels`."""
-    paths = label_paths(among or labels.files, out, file_format)
-    if file_format not in PER_RECORDING_ENDINGS:
-        return write_table(labels, out, "," if file_format == "csv" else "\t")
-    rows = labels.events.groupby("filename").indices
-    for name in labels.files:
-        events = labels.events.iloc[rows.get(name, [])]
-        write_text(paths[name], _one_recording(events, file_format, highest_frequency or _USUAL_HIGHEST_FREQUENCY))
+def label_contents(
+    labels: Labels, paths: Mapping[str, Path], file_format: str, highest_frequency: float | None = None
+) -> Iterator[tuple[Path, bytes]]:
+    """The files that hold the labels, at their `label_paths`. Raven's unknown bounds reach `highest_frequency`."""
+    if file_format in PER_RECORDING_ENDINGS:
+        rows_of = labels.events.groupby("filename").indices
+        for name in labels.files:
+            events = labels.events.iloc[rows_of.get(name, [])]
+            highest = highest_frequency or _USUAL_HIGHEST_FREQUENCY
+            rows = _raven_rows(events, highest) if file_format == "raven" else _audacity_rows(events)
+            yield paths[name], _unquoted(rows).encode()
+        return
+    (out,) = set(paths.values())
+    if file_format == "xlsx":
+        from rawsed.labels.workbook import workbook_bytes  # openpyxl is slow to import
+
+        yield out, workbook_bytes(out, _table_rows(labels))
+    else:
+        yield out, format_rows(_table_rows(labels), "," if file_format == "csv" else "\t").encode()

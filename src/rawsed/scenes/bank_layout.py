@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+CO_OCCURRENCE_FILE = "event_cooc.tsv"  # DCASE 2021's name for it; optional, in a split's folder
 _DCASE_2021_ROLES = {"foreground": "fg_target", "non_target": "non_target_fg"}
 
 

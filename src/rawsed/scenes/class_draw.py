@@ -1,9 +1,14 @@
 """Choosing a scene's classes by the DCASE 2021 recipe: the first class sets the number and the mix of the rest."""
 
+from functools import cache
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 
 from rawsed.errors import InputError
 from rawsed.scenes.bank import BankSplit
+from rawsed.scenes.bank_layout import CO_OCCURRENCE_FILE
 from rawsed.scenes.recipe import ClassDraw
 
 # For each first class: its weight; the mean, deviation and maximum of the event count; then the thousandths of
@@ -33,8 +38,29 @@ def truncated_normal(mean: float, deviation: float, low: float, high: float, ran
     return value
 
 
+@cache
+def _co_occurrence(path: Path) -> pd.DataFrame:
+    """For the first class of each column, the chance that a further event is of each row's class."""
+    try:
+        table = pd.read_csv(path, sep="\t", index_col=0, keep_default_na=False).astype(float)
+    except ValueError as error:
+        raise InputError(f"{path}: is not a table of numbers with classes as rows and columns ({error})") from error
+    return table.groupby(level=0).sum()
+
+
+def _odds_from_table(path: Path, first: str, labels: list[str]) -> np.ndarray:
+    table = _co_occurrence(path)
+    odds = table[first].reindex(labels, fill_value=0).to_numpy() if first in table else np.zeros(1)
+    if not (odds >= 0).all() or not odds.sum() > 0:
+        raise InputError(f"{path}: needs a column for {first}, with chances for the bank's classes")
+    return odds
+
+
 def draw_classes(bank: BankSplit, method: ClassDraw, random: np.random.Generator) -> list[str]:
-    """The labels of one scene's events, non-targets included."""
+    """The labels of one scene's events, non-targets included.
+
+    DESED's methods follow the bank's own co-occurrence table. Without one, its non-targets are equally likely.
+    """
     targets, others = list(bank.targets), list(bank.non_targets)
     if method != "uniform" and (unknown := [name for name in targets if name not in _DESED]):
         raise InputError(f"{bank.folder}: {unknown[0]} is not a DESED class, so scenes.class_draw must be uniform")
@@ -48,5 +74,7 @@ def draw_classes(bank: BankSplit, method: ClassDraw, random: np.random.Generator
         shares, other_share = [row[list(_DESED).index(name)] for name in targets], row[-1]
     count = truncated_normal(mean, deviation, _FEWEST_EVENTS, most, random)
     odds = np.array(shares + [other_share / len(others) for _ in others])
+    if method != "uniform" and (bank.folder / CO_OCCURRENCE_FILE).exists():
+        odds = _odds_from_table(bank.folder / CO_OCCURRENCE_FILE, first, targets + others)
     rest = random.choice(len(odds), round(count) - 1, p=odds / odds.sum())
     return [first, *((targets + others)[index] for index in rest)]

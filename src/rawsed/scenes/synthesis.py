@@ -1,5 +1,6 @@
 """Synthesising a split's scenes to disk."""
 
+import math
 import zlib
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ import soundfile
 from tqdm import tqdm
 
 from rawsed.files import atomic, write_text
-from rawsed.labels.jams_events import jams_events
+from rawsed.labels.json_labels import jams_events
 from rawsed.labels.recordings import Recordings
 from rawsed.labels.table import Event, event_table
 from rawsed.scenes.bank import BankSplit, class_of
@@ -19,6 +20,8 @@ from rawsed.scenes.cleanup import clean_events
 from rawsed.scenes.drawing import draw_scene
 from rawsed.scenes.mixer import render
 from rawsed.scenes.recipe import SCENE_SECONDS, Recipe
+
+_SCENES_PER_TASK = 16
 
 
 def _make_scene(bank: BankSplit, recipe: Recipe, folder: Path, name: str) -> list[Event]:
@@ -41,11 +44,12 @@ def synthesise(
     """Scenes with another `prefix` to their names are different scenes."""
     names = [f"{prefix}_{index:05}.wav" for index in range(count)]
     make = partial(_make_scene, bank, recipe, folder)
+    workers = min(workers, math.ceil(count / _SCENES_PER_TASK))
     with ExitStack() as stack:
         scenes = (
             map(make, names)
-            if workers == 1
-            else stack.enter_context(ProcessPoolExecutor(workers)).map(make, names, chunksize=16)
+            if workers <= 1
+            else stack.enter_context(ProcessPoolExecutor(workers)).map(make, names, chunksize=_SCENES_PER_TASK)
         )
         progress = tqdm(scenes, f"{bank.name} scenes ({prefix})", count, unit="scene", mininterval=2, leave=False)
         events = event_table(event for scene in progress for event in scene)

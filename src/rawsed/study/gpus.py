@@ -9,11 +9,13 @@ from pathlib import Path
 import torch
 from filelock import FileLock, Timeout
 
+from rawsed.models.devices import usable_gpus
+
 
 @contextmanager
 def claim_device(locks: Path) -> Iterator[torch.device]:
-    """The GPU with the fewest other jobs that use this folder of locks, or the CPU if there is none."""
-    gpus = torch.cuda.device_count()
+    """The usable GPU with the fewest other jobs that use this folder of locks, or the CPU if there is none."""
+    gpus = usable_gpus()
     if not gpus:
         yield torch.device("cpu")
         return
@@ -21,5 +23,6 @@ def claim_device(locks: Path) -> Iterator[torch.device]:
         with suppress(Timeout):
             claimed = FileLock(locks / f"gpu-{platform.node()}-{slot}").acquire(timeout=0)
             break
-    with claimed, torch.cuda.device(slot % gpus):
-        yield torch.device("cuda", slot % gpus)
+    index = gpus[slot % len(gpus)]
+    with claimed, torch.cuda.device(index):
+        yield torch.device("cuda", index)

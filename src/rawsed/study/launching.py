@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +20,29 @@ from rawsed.study.params import load_settings
 from rawsed.study.plan import Plan
 
 RULES = Path(__file__).with_name("workflow")
+_COUNT_GPUS = "from rawsed.models.devices import usable_gpus; print(len(usable_gpus()))"
 
 
 def count_gpus() -> int:
-    """Without importing torch, which would slow every call of Snakemake."""
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
-        return len([name for name in visible.split(",") if name not in ("", "-1")])
+    """The GPUs that jobs on this host can use, by the jobs' own test.
+
+    That imports torch, which would slow every call of Snakemake. So it runs only if the driver lists a card, and its
+    answer is kept until the cards, the driver or torch change.
+    """
     if not shutil.which("nvidia-smi"):
         return 0
-    listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, check=False).stdout
-    return sum(line.startswith("GPU") for line in listing.splitlines())
+    query = ["nvidia-smi", "--query-gpu=uuid,driver_version", "--format=csv,noheader"]
+    cards = subprocess.run(query, capture_output=True, text=True, check=False)
+    if cards.returncode or not cards.stdout.strip():
+        return 0
+    setting = digest(cards.stdout, os.environ.get("CUDA_VISIBLE_DEVICES"), sys.executable, version("torch"))
+    known = WORK / "gpus" / setting
+    if not known.exists():
+        answer = subprocess.run([sys.executable, "-c", _COUNT_GPUS], stdout=subprocess.PIPE, text=True, check=True)
+        if not int(answer.stdout):  # asked again next time, so that the reason is shown again
+            return 0
+        write_text(known, answer.stdout)
+    return int(known.read_text())
 
 
 class Study:
@@ -38,7 +52,6 @@ class Study:
             self.plan = Plan(load_settings(Path(params), overrides))
         except (InputError, OSError) as error:
             sys.exit(f"Error: {error}")
-        self.gpus = count_gpus()
         self._lock = FileLock(WORK / "locks" / "study", timeout=0, thread_local=False)
 
     def needs(self, rule: str, wrap: Callable[[str], Any] = str) -> Callable[[Any], list[Any]]:

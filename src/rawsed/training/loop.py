@@ -89,10 +89,10 @@ class Training:
 
 
 def on_device(batches: Iterable[Batch], device: torch.device) -> Iterator[list[Tensor]]:
-    """The batches as tensors. For a GPU, a thread prepares the next while the current one is in use."""
+    """The batches as tensors. For CUDA, a thread prepares the next while the current one is in use."""
     tensors = ([torch.from_numpy(array) for array in batch] for batch in batches)
-    if device.type == "cpu":
-        yield from tensors
+    if device.type != "cuda":
+        yield from ([tensor.to(device) for tensor in batch] for batch in tensors)
         return
     pinned = ([tensor.pin_memory() for tensor in batch] for batch in tensors)
     with ThreadPoolExecutor(1) as reader:

@@ -1,16 +1,19 @@
 """Choosing a model's sample rate and frame size from the sounds it is to learn."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 from scipy.signal import welch
 
+from rawsed.audio.bands import Band
 from rawsed.audio.reading import audio_info, read_audio
 
 Example = tuple[Path, float, float]  # a file, and an event's onset and offset in it
 _RATES = (24_000, 32_000, 48_000, 96_000, 192_000, 256_000, 384_000)
 _EXAMPLES_PER_CLASS, _FFT_SIZE = 12, 256
+_WHOLE_RANGE_DB = 25  # below a class's peak
+_MAIN_RANGE_DB = 15
 _LONGEST_FRAME_SECONDS, _FRAMES_PER_SHORT_EVENT, _FRAME_MULTIPLE = 0.04, 6, 32
 
 
@@ -19,24 +22,34 @@ def _spectrum(path: Path, rate: int, start: float, seconds: float) -> np.ndarray
     return welch(np.pad(samples, (0, max(_FFT_SIZE - len(samples), 0))), nperseg=_FFT_SIZE)[1]
 
 
-def choose_sample_rate(examples_by_class: Iterable[list[Example]]) -> int:
-    """The recordings' usual rate, lowered (not below 24 kHz) if no class has sound in the band that is lost.
+def _some(examples: list[Example]) -> list[Example]:
+    return examples[:: max(len(examples) // _EXAMPLES_PER_CLASS, 1)]
 
-    A class has sound wherever it is within 25 dB of its peak, after the sound just before each event is taken off.
-    """
-    chosen = [one[:: max(len(one) // _EXAMPLES_PER_CLASS, 1)] for one in examples_by_class]
-    native = max(
-        int(np.quantile([audio_info(path).sample_rate for path, _, _ in one], 0.5, method="higher")) for one in chosen
-    )
-    highest = 0.0
-    for examples in chosen if native > _RATES[0] else []:
-        power = np.zeros(_FFT_SIZE // 2 + 1)
-        for path, onset, offset in examples:
-            seconds = min(offset - onset, 2.0)
-            before = _spectrum(path, native, onset - seconds, seconds) if onset >= seconds else 0
-            excess = np.maximum(_spectrum(path, native, onset, seconds) - 2 * before, 0)
-            power += excess / max(excess.max(), 1e-30)
-        highest = max(highest, np.flatnonzero(power >= power.max() * 10**-2.5)[-1] * native / _FFT_SIZE)
+
+def _band(examples: list[Example], rate: int, range_db: float) -> Band:
+    """Where a class is within `range_db` of its peak, after the sound just before each event is taken off."""
+    power = np.zeros(_FFT_SIZE // 2 + 1)
+    for path, onset, offset in _some(examples):
+        seconds = min(offset - onset, 2.0)
+        before = _spectrum(path, rate, onset - seconds, seconds) if onset >= seconds else 0
+        excess = np.maximum(_spectrum(path, rate, onset, seconds) - 2 * before, 0)
+        power += excess / max(excess.max(), 1e-30)
+    bins = np.flatnonzero(power >= power.max() * 10 ** (-range_db / 10))
+    return Band(float(bins[0] * rate / _FFT_SIZE), float(bins[-1] * rate / _FFT_SIZE))
+
+
+def class_bands(examples: Mapping[str, list[Example]], sample_rate: int) -> dict[str, Band]:
+    """The frequencies that carry most of each class's sound."""
+    return {name: _band(own, sample_rate, _MAIN_RANGE_DB) for name, own in examples.items()}
+
+
+def choose_sample_rate(examples_by_class: Collection[list[Example]]) -> int:
+    """The recordings' usual rate, lowered (not below 24 kHz) if no class has sound in the band that is lost."""
+    rates = ([audio_info(path).sample_rate for path, _, _ in _some(one)] for one in examples_by_class)
+    native = max(int(np.quantile(own, 0.5, method="higher")) for own in rates)
+    if native <= _RATES[0]:
+        return native
+    highest = max(_band(one, native, _WHOLE_RANGE_DB).high_hz for one in examples_by_class)
     return min([native, *(rate for rate in _RATES if rate >= 2.1 * highest)])
 
 

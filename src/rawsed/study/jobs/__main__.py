@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from rawsed.errors import InputError, name_some
+from rawsed.errors import InputError, handling_warnings, name_some
 from rawsed.files import naming_write_faults
 from rawsed.startup import before_imports
 from rawsed.study.keys import WORK, code_key, content_key, digest
@@ -31,7 +31,7 @@ def main(arguments_file: str) -> None:
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
     try:
         # A job can outlive a killed Snakemake, and must not meet its successor.
-        with naming_write_faults(output), FileLock(WORK / "locks" / digest(job["output"])):
+        with handling_warnings(print), naming_write_faults(output), FileLock(WORK / "locks" / digest(job["output"])):
             if not output.exists():
                 _check_unchanged(module, job["code"], job["files"])
                 import_module(module).run(output, **job["arguments"])

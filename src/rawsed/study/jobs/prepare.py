@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from rawsed.audio.reading import audio_by_name
 from rawsed.errors import InputError
 from rawsed.files import content_hash
 from rawsed.labels.hold_out import hold_out
-from rawsed.labels.recordings import audio_by_name, labelled_recordings, unlabelled_recordings
+from rawsed.labels.recordings import labelled_recordings, unlabelled_recordings
 
 
 def run(

@@ -50,7 +50,8 @@ rule synthesise:
         arguments=arguments,
     threads: min(workflow.cores, 16)
     resources:
-        mem_mb=4000,
+        # Each worker keeps its own cache of the bank's sounds.
+        mem_mb=lambda wildcards, threads: 1000 + 600 * threads,
         runtime=240,
     shell:
         JOB

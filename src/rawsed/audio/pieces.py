@@ -1,0 +1,187 @@
+"""Finding where the audio lies in a file, without trusting its header.
+
+Decoders stop where the first header says the audio ends. That loses the rest of a file that was joined from several,
+or whose recorder lost power before it could update the header.
+"""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+_SCAN_BYTES = 1 << 22
+_SMALLEST_PIECE_BYTES = 256
+_UNKNOWN_LENGTH = 0xFFFFFFFF
+_CHUNKED_FILE = re.compile(rb"(RIFF|RIFX|RF64|BW64|FORM)....(WAVE|AIFF|AIFC)", re.DOTALL)
+_CHUNK_NAME = re.compile(rb"[\w ]{4}")
+_APPENDED_TAGS = (b"ID3", b"TAG", b"APETAGEX")
+_ID3_TAG = re.compile(rb"ID3[\x02-\x04]\x00[\x00\x10\x40\x80][\x00-\x7f]{4}([A-Z]{3}|\x00{4})")
+_MPEG_FRAME = re.compile(rb"\xff[\xe0-\xff]")
+_FLAC_START = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
+_OGG_START = re.compile(rb"OggS\x00\x02")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A range of bytes that is an audio file of its own."""
+
+    path: Path
+    start: int
+    end: int
+    length_in_header: Literal["right", "too short", "too long", "unreliable"] = "right"
+    samples_start: int = 0  # where the samples begin, if the header's length is too short
+
+
+class ByteRange(io.RawIOBase):
+    """Part of a file, which a decoder takes for a whole one."""
+
+    def __init__(self, path: Path, start: int, end: int) -> None:
+        self.file = path.open("rb")
+        self.start = start
+        self.end = end
+        self.file.seek(start)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        remaining = max(self.end - self.file.tell(), 0)
+        return self.file.readinto(memoryview(buffer)[:remaining])
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        origin = {io.SEEK_SET: self.start, io.SEEK_CUR: self.file.tell(), io.SEEK_END: self.end}[whence]
+        return self.file.seek(max(origin + offset, self.start)) - self.start
+
+    def close(self) -> None:
+        self.file.close()
+        super().close()
+
+
+def find_pieces(path: Path) -> list[Piece]:
+    """The file's pieces in order. Most files are one."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        head = file.read(16)
+        if _CHUNKED_FILE.match(head):
+            return list(_chunked_pieces(path, file, size))
+        if _FLAC_START.match(head):
+            return [_flac_piece(path, file, *span) for span in _joined_spans(file, size, _FLAC_START)]
+        if _OGG_START.match(head):
+            return [Piece(path, *span) for span in _joined_spans(file, size, _OGG_START)]
+        if head.startswith(b"ID3") or _MPEG_FRAME.match(head):
+            return [Piece(path, *span, "unreliable") for span in _spans_between_tags(file, size)]
+    return [Piece(path, 0, size)]
+
+
+def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
+    file.seek(position)
+    return file.read(count)
+
+
+def _positions_of(file: BinaryIO, size: int, signature: re.Pattern[bytes]) -> Iterator[int]:
+    for first in range(0, size, _SCAN_BYTES):
+        content = _read_at(file, first, _SCAN_BYTES + 16)
+        yield from (first + match.start() for match in signature.finditer(content) if match.start() < _SCAN_BYTES)
+
+
+def _joined_spans(file: BinaryIO, size: int, signature: re.Pattern[bytes]) -> list[tuple[int, int]]:
+    """Cut before each signature. Two that lie close together begin one file's streams, such as video and audio."""
+    found = list(_positions_of(file, size, signature))
+    starts = [0, *(start for before, start in pairwise(found) if start - before >= _SMALLEST_PIECE_BYTES)]
+    return list(zip(starts, [*starts[1:], size], strict=True))
+
+
+def _spans_between_tags(file: BinaryIO, size: int) -> list[tuple[int, int]]:
+    """Each of several joined MP3 files usually begins with an ID3 tag."""
+    spans = []
+    start = 0
+    for tag in _positions_of(file, size, _ID3_TAG):
+        if tag >= start:
+            spans.append((start, tag))
+            digits = _read_at(file, tag + 6, 4)
+            start = tag + 10 + sum(digit << 7 * place for place, digit in enumerate(reversed(digits)))
+    spans.append((start, size))
+    return [(start, end) for start, end in spans if end - start >= _SMALLEST_PIECE_BYTES] or [(0, size)]
+
+
+def _flac_piece(path: Path, file: BinaryIO, start: int, end: int) -> Piece:
+    """FLAC numbers its frames, so the header's length is right if the frame that it implies is the last."""
+    header = _read_at(file, start + 8, 18)
+    frame_samples = max(int.from_bytes(header[2:4]), 1)
+    largest_frame_bytes = int.from_bytes(header[7:10]) or 1 << 16
+    last_frame = (int.from_bytes(header[10:18]) % 2**36 - 1) // frame_samples
+    tail_start = max(start, end - largest_frame_bytes - _SMALLEST_PIECE_BYTES)
+    tail = _read_at(file, tail_start, end - tail_start)
+
+    def holds(frame: int) -> bool:
+        number = re.escape(chr(frame).encode("utf-8", "surrogatepass"))  # FLAC writes numbers as UTF-8 does
+        return bool(re.search(rb"\xff\xf8.." + number, tail, re.DOTALL))
+
+    right = 0 <= last_frame < 0x10FFFF and holds(last_frame) and not holds(last_frame + 1)
+    return Piece(path, start, end, "right" if right else "unreliable")
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    name: bytes
+    start: int  # of its content
+    length: int
+
+    @property
+    def end(self) -> int:
+        return self.start + self.length
+
+
+def _chunks(file: BinaryIO, position: int, big_endian: bool) -> Iterator[_Chunk]:
+    """The chunks of a WAV or AIFF file from `position`, until something else comes."""
+    long_length = None
+    while True:
+        position += _read_at(file, position, 1) == b"\0"  # pads a chunk of odd length, though not every writer does
+        head = _read_at(file, position, 12)
+        if len(head) < 8 or not _CHUNK_NAME.match(head) or _CHUNKED_FILE.match(head):
+            return
+        chunk = _Chunk(head[:4], position + 8, int.from_bytes(head[4:8], "big" if big_endian else "little"))
+        if chunk.name == b"ds64":  # RF64 keeps the samples' length here
+            long_length = int.from_bytes(_read_at(file, chunk.start + 8, 8), "little")
+        if chunk.name == b"data" and long_length is not None:
+            chunk = _Chunk(chunk.name, chunk.start, long_length)
+        yield chunk
+        position = chunk.end
+
+
+def _holds_only_zeros(file: BinaryIO, start: int, end: int) -> bool:
+    return not any(_read_at(file, first, _SCAN_BYTES).strip(b"\0") for first in range(start, end, _SCAN_BYTES))
+
+
+def _chunked_pieces(path: Path, file: BinaryIO, size: int) -> Iterator[Piece]:
+    """WAV and AIFF. Whatever follows the samples is metadata, padding, another file, or more samples."""
+    start = 0
+    while start < size:
+        head = _read_at(file, start, 8)
+        big_endian = head[:4] in (b"FORM", b"RIFX")
+        stated_end = start + 8 + int.from_bytes(head[4:], "big" if big_endian else "little")
+        chunks = _chunks(file, start + 12, big_endian)
+        samples = next((chunk for chunk in chunks if chunk.name in (b"data", b"SSND")), None)
+        if samples is None or samples.end >= size:
+            cut_short = samples is not None and samples.end > size and samples.length < _UNKNOWN_LENGTH // 2 - 2**16
+            yield Piece(path, start, size, "too long" if cut_short else "right")
+            return
+        metadata = [chunk for chunk in chunks if chunk.end <= size or chunk.start <= stated_end <= chunk.end + 1]
+        end = metadata[-1].end if metadata else samples.end
+        following = _read_at(file, end, 16)
+        if another := _CHUNKED_FILE.search(following):
+            yield Piece(path, start, end)
+            start = end + another.start()
+            continue
+        is_padding = samples.length > 8 and (len(following) < 16 or _holds_only_zeros(file, end, size))
+        if metadata or is_padding or following.lstrip(b"\0").startswith(_APPENDED_TAGS):
+            yield Piece(path, start, size)
+        else:
+            yield Piece(path, start, size, "too short", samples.start + 8 * (samples.name == b"SSND"))
+        return

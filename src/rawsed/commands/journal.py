@@ -1,0 +1,56 @@
+"""The results of finished recordings, so that an interrupted `rawsed detect` can go on."""
+
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rawsed.detection.decoding import Found
+from rawsed.errors import InputError
+from rawsed.files import naming_write_faults
+from rawsed.outputs import is_stream
+
+
+@dataclass
+class Result:
+    """What was found in one recording."""
+
+    rows: list[Found] = field(default_factory=list)
+    channels: list[int | None] = field(default_factory=list)  # of each row
+    warnings: list[str] = field(default_factory=list)
+    lost_audio: bool = False
+
+
+class Journal:
+    """A hidden file beside the output, with a line for each recording. A stream has no place for one."""
+
+    def __init__(self, out: Path, settings: list[object]) -> None:
+        whole = out.resolve()
+        self.path = None if is_stream(out) else whole.parent / f".{whole.name[-200:]}.resume"
+        if out.is_dir() and not os.access(whole.parent, os.W_OK):
+            self.path = whole / ".resume"
+        self.settings = settings
+        self.finished: dict[str, Result] = {}
+        for line in self.path.read_text().splitlines() if self.path and self.path.exists() else []:
+            with suppress(ValueError):  # a line that was cut short
+                key, rows, channels, warnings, lost_audio = json.loads(line)
+                self.finished[key] = Result(rows, channels, warnings, lost_audio)
+
+    def key(self, name: str, audio: Path, outputs: Iterable[Path]) -> str:
+        """Changes with anything that the recording's result depends on."""
+        if not audio.is_file():
+            raise InputError(f"{audio}: no such file")
+        status = audio.stat()
+        paths = [os.fspath(path) for path in (audio.resolve(), *outputs)]
+        return json.dumps([self.settings, name, paths, status.st_size, status.st_mtime_ns])
+
+    def add(self, key: str, result: Result) -> None:
+        if self.path:
+            with naming_write_faults(self.path), self.path.open("a") as file:
+                file.write("\n" + json.dumps([key, *vars(result).values()]))
+
+    def remove(self) -> None:
+        if self.path:
+            self.path.unlink(missing_ok=True)

@@ -1,0 +1,155 @@
+"""Finding the table in a text file: its separator, its header if it has one, and the titles above it."""
+
+import re
+from collections.abc import Callable, Collection
+from itertools import pairwise
+from pathlib import Path
+
+from rawsed.errors import InputError
+from rawsed.labels.cells import MISSING, Cells
+from rawsed.labels.delimited import NotLabelsError, Row, split_rows, top_rows
+from rawsed.labels.headings import KEYS, UNIT_OF_WORD, parse_heading, words_of
+from rawsed.labels.names import is_audio_name
+from rawsed.labels.numbers import is_time
+from rawsed.labels.options import NO_COLUMN, ReadOptions
+
+_FREQUENCY_ROW = "\\"  # Audacity's mark
+_WORDS_THAT_CHANGE_A_READING = {*KEYS["duration"], *UNIT_OF_WORD, "frame", "frames"} - {"s", "sec", "seconds"}
+HeaderTest = Callable[[list[str], list[str]], int]  # how well a row fits as the header, given the row below; 0 for not
+
+
+def _without_comment_mark(cells: list[str]) -> list[str]:
+    return cells[1:] if cells[0] == "#" else cells
+
+
+def _has_row_names(header: list[str], rows: list[Row]) -> bool:
+    """R's `write.table` numbers the rows, and gives that column no heading."""
+    numbers = [cells[0] for _, cells in rows]
+    if not rows or any(len(cells) != len(header) + 1 or not cells[-1] for _, cells in rows):
+        return False
+    return all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
+
+
+def _below_header(path: Path, text: str, separator: str, line: int) -> Cells:
+    """Repeats of the header are dropped."""
+    (_, header), *below = (row for row in split_rows(path, text, separator) if row[0] >= line)
+    rows = [row for row in below if row[1] != header]
+    if separator == " ":
+        header = _without_comment_mark(header)
+        rows = [row for row in rows if row[1][0] != "#"]
+    if header[-1] and _has_row_names(header, rows):
+        header = ["", *header]
+    return Cells(path, separator, header, rows)
+
+
+def find_headed(path: Path, text: str, fit: HeaderTest) -> Cells | None:
+    """The table below the row that fits best as a header. Spaces separate cells only if nothing else does."""
+    candidates = []
+    for separator, rows in top_rows(path, text).items():
+        for (line, cells), (_, below) in pairwise([*rows, (0, [])]):
+            if len(cells) > 1 and len(below) == 1 and (separator == " " or re.search("[\t;|]", below[0])):
+                continue  # a title above a table with another separator
+            if score := fit(_without_comment_mark(cells) if separator == " " else cells, below):
+                candidates.append((separator == " ", -score, line, separator))
+    if not candidates:
+        return None
+    *_, line, separator = min(candidates)
+    return _below_header(path, text, separator, line)
+
+
+def _event_header_test(told: Collection[str]) -> HeaderTest:
+    told_keys = {parse_heading(name).key for name in told if not name.isdecimal() and name != NO_COLUMN}
+
+    def fit(cells: list[str], below: list[str]) -> int:
+        keys = {parse_heading(cell).key for cell in cells}
+        roles = {role for role, known in KEYS.items() if keys.intersection(known)}
+        times = roles & {"onset", "offset", "duration"}
+        is_above_times = not any(map(is_time, cells)) and (not below or any(map(is_time, below)))
+        if len(times) > 1 or (is_above_times and (times or (told_keys and told_keys <= keys))):
+            return len(roles) + len(keys & told_keys)
+        return 0
+
+    return fit
+
+
+def _is_data(cells: list[str], separator: str) -> bool:
+    first = cells[0]
+    if separator == " " and "," in first and not is_time(first):  # as in `1.5,2.5,call 2`
+        return False
+    return any(map(is_time, cells)) or (is_audio_name(first) and not any(map(is_time, re.split("[\t;|,]", first))))
+
+
+def _is_header_of(title: list[str], first_row: list[str], separator: str) -> bool:
+    """Whether a line has about as many cells as the row below it, so that it may name the columns."""
+    cells = len(_without_comment_mark(title) if separator == " " else title)
+    filled = sum(map(bool, title))
+    return cells in (len(first_row), len(first_row) - 1) and filled >= min(2, len(first_row))
+
+
+def _check_titles(path: Path, titles: list[Row], separator: str) -> None:
+    for line, cells in titles:
+        title = separator.join(cells).strip(separator)
+        if _WORDS_THAT_CHANGE_A_READING.intersection(words_of(title)):
+            raise InputError(
+                f"{path}, line {line}: {title!r} may describe the columns below, which have no header; "
+                "give their positions, as in --columns onset=1,duration=2,label=3, and any --time-unit"
+            )
+
+
+def _check_commas(path: Path, rows: list[Row], separator: str) -> None:
+    if separator == "\t" and all(len(cells) == 1 and re.fullmatch(r"\d+,\d+", cells[0]) for _, cells in rows):
+        raise InputError(
+            f"{path}, line {rows[0][0]}: {rows[0][1][0]!r} may be one time with a decimal comma, or two times; "
+            "give --columns onset=1,offset=none or --columns onset=1,offset=2"
+        )
+
+
+def find_events(path: Path, text: str, options: ReadOptions) -> Cells:
+    """A table of events. Its header may be unknown or absent, but is never mistaken for a title."""
+    if headed := find_headed(path, text, _event_header_test(options.columns.values())):
+        return headed
+    told_second = any(options.columns.get(role, NO_COLUMN).isdecimal() for role in ("offset", "duration", "label"))
+    data = {
+        separator: [row for row in rows if _is_data(row[1], separator)]
+        for separator, rows in top_rows(path, text).items()
+    }
+    # Of separators that explain equally many rows, the first that really splits them.
+    separator = max(data, key=lambda one: len(data[one]))
+    if not data[separator]:
+        raise NotLabelsError(f"{path}: is not a label file: its first rows hold no times")
+    if told_second and all(len(cells) == 1 for _, cells in data[separator]):
+        separator = ","
+    first_line, first_row = data[separator][0] if data[separator] else (1, [])
+    rows = list(split_rows(path, text, separator))
+    titles = [row for row in rows if row[0] < first_line]
+    rows = [row for row in rows[len(titles) :] if not row[1][0].startswith("#")]
+    if titles and _is_header_of(titles[-1][1], first_row, separator):
+        return _below_header(path, text, separator, titles[-1][0])
+    if "onset" not in options.columns:
+        _check_titles(path, titles, separator)
+        _check_commas(path, rows, separator)
+    if separator == " " and not options.columns:
+        rows = [(line, _with_label_joined(cells)) for line, cells in rows]
+    if any(cells[0] == _FREQUENCY_ROW for _, cells in rows):
+        return Cells(path, separator, ["onset", "offset", "label", "low_hz", "high_hz"], _with_frequencies(rows))
+    return Cells(path, separator, [], rows)
+
+
+def _with_label_joined(cells: list[str]) -> list[str]:
+    """Between spaces, everything after an onset and an offset is the label."""
+    if len(cells) > 3 and is_time(cells[0]) and is_time(cells[1]) and not is_time(cells[2]):
+        return [*cells[:2], " ".join(cells[2:]).strip()]
+    return cells
+
+
+def _with_frequencies(rows: list[Row]) -> list[Row]:
+    """Audacity puts a label's frequency bounds in a row of their own below it, with -1 for none."""
+    merged: list[Row] = []
+    for line, cells in rows:
+        if cells[0] == _FREQUENCY_ROW and merged:
+            label_line, label = merged.pop()
+            bounds = ["" if text.startswith("-") or text in MISSING else text for text in cells[1:3]]
+            merged.append((label_line, [*label, "", ""][:3] + bounds))
+        else:
+            merged.append((line, cells))
+    return merged

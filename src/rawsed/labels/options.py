@@ -1,0 +1,41 @@
+"""What the user can say about label files that do not explain themselves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rawsed.errors import InputError
+
+ROLES = ("file", "onset", "offset", "duration", "label", "confidence", "channel", "low_hz", "high_hz")
+TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "min": "minutes", "samples": "samples"}
+NO_COLUMN = "none"
+_OTHER_SPELLINGS = {"filename": "file", "event_label": "label"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    columns: Mapping[str, str] = field(default_factory=dict)  # for a role, a heading, a position from 1, or NO_COLUMN
+    time_unit: str | None = None  # of the time columns whose headings give none
+    ignored_labels: tuple[str, ...] = ()
+    unlisted_are_empty: bool = False  # whether a recording that the labels do not mention has no events
+    # For files from different sources: one that `columns` does not fit, or that rawsed wrote, is read as it is.
+    only_where_they_fit: bool = False
+
+
+def parse_columns(text: str) -> dict[str, str]:
+    """The roles in `onset=Start,duration=3`. A heading may hold commas."""
+    columns: dict[str, str] = {}
+    role = None
+    for part in text.split(","):
+        name, equals, column = part.partition("=")
+        if role and not equals:
+            columns[role] += f",{part}"
+            continue
+        role = _OTHER_SPELLINGS.get(name.strip().lower(), name.strip().lower())
+        if role not in ROLES or not column.strip():
+            raise InputError(f"{part!r} is not ROLE=COLUMN with a role from {', '.join(ROLES)}")
+        if role in columns:
+            raise InputError(f"{role} is given twice")
+        columns[role] = column.strip()
+    if NO_COLUMN not in (columns.get("offset", NO_COLUMN), columns.get("duration", NO_COLUMN)):
+        raise InputError("give offset or duration, not both")
+    return columns
