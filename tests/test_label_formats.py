@@ -159,6 +159,11 @@ REFUSED = {
     "a comment as header": ("# start, duration (ms), class\n5\t20\twren\n", "line 1", "--columns"),
     "half a unit": ("start_ms,end,label\n5,20,wren\n", "only some of its times", "--time-unit"),
     "grouped milliseconds": ('start_ms,end_ms,label\n"1,500","2,250",wren\n', "'1,500' may mark", "line 2"),
+    "European milliseconds": ("start_ms;end_ms;label\n500;2.250;wren\n", "'2.250' may mark", "line 2"),
+    "grouped hertz": ('start,end,label,low_freq\n1,2,wren,"2,096"\n', "'2,096' may mark", "line 2"),
+    "a spreadsheet error": ("#DIV/0!\t1\twren\n2\t3\towl\n", "'#DIV/0!' is not a time", "line 1"),
+    "a remark below": ("file,start,end,label\na.wav,1,2,wren\nChecked in May\n", "neither an event", "line 3"),
+    "a blank class column": ("file,start,end,wren\na.wav,0,3,\n", "could be in wren", "--label-column"),
     "an unknown end": ("start,until,label\n1,2,wren\n", "'until' may hold", "offset=COLUMN"),
     "two ends": ("start,end,offset,label\n1,2,30,wren\n", "'offset' or 'end'", "--columns offset="),
     "an unknown file column": ("take,start,end,label\na,1,2,wren\nb,1,2,owl\n", "'take' may name", "file=COLUMN"),
@@ -202,12 +207,19 @@ def test_one_file_that_contradicts_the_reading_refuses_the_set(tmp_path):
         ("0.5\n2\n", "", ["", ""]),
         ("0.5 \t KD \n2 \t SD \n", "", ["KD", "SD"]),
         ("time,label\n0.5,KD\n2,SD\n", "", ["KD", "SD"]),
+        ("0,5\tKD\n2\tSD\n", "", ["KD", "SD"]),
         ("0,5\n2,0\n", "--columns onset=1,offset=none", ["", ""]),
         ("0.5,36\n2,36\n", "--columns onset=1,label=2", ["36", "36"]),
     ],
 )
 def test_onsets_alone_are_points(tmp_path, text, options, labels):
     assert rows(convert(tmp_path, text, options)) == [("pond", 0.5, 0.5, labels[0]), ("pond", 2, 2, labels[1])]
+
+
+@pytest.mark.parametrize("separator", "\t, ")
+def test_a_label_that_reads_like_a_header_is_a_label(tmp_path, separator):
+    events = [("pond", 1, 2, "from start to end"), ("pond", 3, 4, "end of the class")]
+    assert rows(convert(tmp_path, "".join(separator.join(map(str, row[1:])) + "\n" for row in events))) == events
 
 
 def test_several_tiers_and_time_expansion(tmp_path):

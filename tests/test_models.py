@@ -125,9 +125,13 @@ def test_the_other_models_match_stock_layers(name, batch, device):
             assert_close(parameter.grad, gradient_of(theirs, key), 2e-3, key)
 
 
-@pytest.mark.parametrize("front_end", [Lar(64, 16), Lar(64, 16, (32, 64, 128), True), GaborBank(Architecture("", 960))])
-def test_learned_front_ends_have_nearly_the_same_gradients_in_bfloat16(front_end):
+@pytest.mark.parametrize(
+    ("kind", "arguments"),
+    [(Lar, (64, 16)), (Lar, (64, 16, (32, 64, 128), True)), (GaborBank, (Architecture("", 960),))],
+)
+def test_learned_front_ends_have_nearly_the_same_gradients_in_bfloat16(kind, arguments):
     torch.manual_seed(0)
+    front_end = kind(*arguments)
     waveforms, gradients = torch.randn(2, 1920), []
     for mixed in (False, True):
         with torch.autocast("cpu", torch.bfloat16, enabled=mixed):

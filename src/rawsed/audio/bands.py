@@ -54,4 +54,5 @@ class BandMeter:
         if not self.frames or not len(cliffs):
             return possible
         plateau = plateaus[cliffs[-1]]
-        return float(np.flatnonzero(usual >= plateau)[-1] * bin_hz)
+        highest = float(np.flatnonzero(usual >= plateau)[-1] * bin_hz)
+        return highest if highest < _BELOW_ROLL_OFF * possible else possible

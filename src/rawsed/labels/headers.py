@@ -14,8 +14,13 @@ from rawsed.labels.numbers import is_time
 from rawsed.labels.options import NO_COLUMN, ReadOptions
 
 _FREQUENCY_ROW = "\\"  # Audacity's mark
+_WITH_FREQUENCIES = ["onset", "offset", "event_label", "low_hz", "high_hz"]
 _WORDS_THAT_CHANGE_A_READING = {*KEYS["duration"], *UNIT_OF_WORD, "frame", "frames"} - {"s", "sec", "seconds"}
 HeaderTest = Callable[[list[str], list[str]], int]  # how well a row fits as the header, given the row below; 0 for not
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0] == "#" or cells[0].startswith("# ")
 
 
 def _without_comment_mark(cells: list[str]) -> list[str]:
@@ -36,10 +41,18 @@ def _below_header(path: Path, text: str, separator: str, line: int) -> Cells:
     rows = [row for row in below if row[1] != header]
     if separator == " ":
         header = _without_comment_mark(header)
-        rows = [row for row in rows if row[1][0] != "#"]
+        rows = [row for row in rows if not _is_comment(row[1])]
     if header[-1] and _has_row_names(header, rows):
         header = ["", *header]
     return Cells(path, separator, header, rows)
+
+
+def _has_another_separator(cells: list[str], below: list[str], separator: str) -> bool:
+    """Whether a row is only split by chance: a title above a table, or a label with several words."""
+    stronger = "[\t;|,]" if separator == " " else "\t"
+    if any(re.search(stronger, cell) for cell in cells):
+        return True
+    return len(cells) > 1 and len(below) == 1 and bool(re.search("[\t;|]", below[0]) or separator == " ")
 
 
 def find_headed(path: Path, text: str, fit: HeaderTest) -> Cells | None:
@@ -47,8 +60,8 @@ def find_headed(path: Path, text: str, fit: HeaderTest) -> Cells | None:
     candidates = []
     for separator, rows in top_rows(path, text).items():
         for (line, cells), (_, below) in pairwise([*rows, (0, [])]):
-            if len(cells) > 1 and len(below) == 1 and (separator == " " or re.search("[\t;|]", below[0])):
-                continue  # a title above a table with another separator
+            if _has_another_separator(cells, below, separator):
+                continue
             if score := fit(_without_comment_mark(cells) if separator == " " else cells, below):
                 candidates.append((separator == " ", -score, line, separator))
     if not candidates:
@@ -65,7 +78,9 @@ def _event_header_test(told: Collection[str]) -> HeaderTest:
         roles = {role for role, known in KEYS.items() if keys.intersection(known)}
         times = roles & {"onset", "offset", "duration"}
         is_above_times = not any(map(is_time, cells)) and (not below or any(map(is_time, below)))
-        if len(times) > 1 or (is_above_times and (times or (told_keys and told_keys <= keys))):
+        if (len(times) > 1 and not is_time(cells[0])) or (
+            is_above_times and (times or (told_keys and told_keys <= keys))
+        ):
             return len(roles) + len(keys & told_keys)
         return 0
 
@@ -74,16 +89,33 @@ def _event_header_test(told: Collection[str]) -> HeaderTest:
 
 def _is_data(cells: list[str], separator: str) -> bool:
     first = cells[0]
+    if _is_comment(cells) or any("\t" in cell for cell in cells):
+        return False
     if separator == " " and "," in first and not is_time(first):  # as in `1.5,2.5,call 2`
         return False
     return any(map(is_time, cells)) or (is_audio_name(first) and not any(map(is_time, re.split("[\t;|,]", first))))
+
+
+def _first_data_row(path: Path, text: str, options: ReadOptions) -> tuple[str, Row]:
+    """The separator that makes the most rows look like events, and the first of those rows."""
+    data = {
+        separator: [row for row in rows if _is_data(row[1], separator)]
+        for separator, rows in top_rows(path, text).items()
+    }
+    separator = max(data, key=lambda one: len(data[one]))
+    if not data[separator]:
+        raise NotLabelsError(f"{path}: is not a label file: its first rows hold no times")
+    told_second_column = any(options.columns.get(role, "").isdecimal() for role in ("offset", "duration", "label"))
+    if told_second_column and data[","] and all(len(cells) == 1 for _, cells in data[separator]):
+        separator = ","  # so `1,2` is two cells
+    return separator, data[separator][0]
 
 
 def _is_header_of(title: list[str], first_row: list[str], separator: str) -> bool:
     """Whether a line has about as many cells as the row below it, so that it may name the columns."""
     cells = len(_without_comment_mark(title) if separator == " " else title)
     filled = sum(map(bool, title))
-    return cells in (len(first_row), len(first_row) - 1) and filled >= min(2, len(first_row))
+    return cells in (len(first_row), len(first_row) - 1) and (filled >= min(2, len(first_row)) or not title[0])
 
 
 def _check_titles(path: Path, titles: list[Row], separator: str) -> None:
@@ -108,22 +140,11 @@ def find_events(path: Path, text: str, options: ReadOptions) -> Cells:
     """A table of events. Its header may be unknown or absent, but is never mistaken for a title."""
     if headed := find_headed(path, text, _event_header_test(options.columns.values())):
         return headed
-    told_second = any(options.columns.get(role, NO_COLUMN).isdecimal() for role in ("offset", "duration", "label"))
-    data = {
-        separator: [row for row in rows if _is_data(row[1], separator)]
-        for separator, rows in top_rows(path, text).items()
-    }
-    # Of separators that explain equally many rows, the first that really splits them.
-    separator = max(data, key=lambda one: len(data[one]))
-    if not data[separator]:
-        raise NotLabelsError(f"{path}: is not a label file: its first rows hold no times")
-    if told_second and all(len(cells) == 1 for _, cells in data[separator]):
-        separator = ","
-    first_line, first_row = data[separator][0] if data[separator] else (1, [])
+    separator, first = _first_data_row(path, text, options)
     rows = list(split_rows(path, text, separator))
-    titles = [row for row in rows if row[0] < first_line]
-    rows = [row for row in rows[len(titles) :] if not row[1][0].startswith("#")]
-    if titles and _is_header_of(titles[-1][1], first_row, separator):
+    titles = [row for row in rows if row[0] < first[0]]
+    rows = [row for row in rows[len(titles) :] if not _is_comment(row[1])]
+    if titles and _is_header_of(titles[-1][1], first[1], separator):
         return _below_header(path, text, separator, titles[-1][0])
     if "onset" not in options.columns:
         _check_titles(path, titles, separator)
@@ -131,7 +152,7 @@ def find_events(path: Path, text: str, options: ReadOptions) -> Cells:
     if separator == " " and not options.columns:
         rows = [(line, _with_label_joined(cells)) for line, cells in rows]
     if any(cells[0] == _FREQUENCY_ROW for _, cells in rows):
-        return Cells(path, separator, ["onset", "offset", "label", "low_hz", "high_hz"], _with_frequencies(rows))
+        return Cells(path, separator, _WITH_FREQUENCIES, _with_frequencies(rows))
     return Cells(path, separator, [], rows)
 
 

@@ -44,11 +44,11 @@ KEYS = {
     "valid": _keys("valid"),
 }
 # Columns that hold neither a time, a class nor a recording's name.
-ASIDE = _keys(
+_ASIDE = _keys(
     "view notes note comment comments remarks annotator verified checked classprob individual selec index unnamed0 "
     "annotationfile lat lon latitude longitude week overlap sensitivity minconf specieslist model date"
 )
-_KNOWN = {key for keys in (*KEYS.values(), ASIDE) for key in keys}
+KNOWN_KEYS = {key for keys in (*KEYS.values(), _ASIDE) for key in keys}
 _UNITS = {
     "s": _keys("s sec secs second seconds"),
     "ms": _keys("ms msec msecs millis millisecond milliseconds"),
@@ -101,7 +101,9 @@ def words_of(text: str) -> list[str]:
 def parse_heading(text: str) -> Heading:
     words = words_of(text)
     whole_key = "".join(words)
-    if len(words) < 2 or words[-1] not in UNIT_OF_WORD or (words[-1] == "min" and whole_key in _KNOWN):  # such as t_min
+    if (
+        len(words) < 2 or words[-1] not in UNIT_OF_WORD or (words[-1] == "min" and whole_key in KNOWN_KEYS)
+    ):  # such as t_min
         return Heading(text, whole_key, whole_key, None)
     name = words[:-2] if words[-2] == "in" else words[:-1]
     return Heading(text, whole_key, "".join(name), UNIT_OF_WORD[words[-1]])

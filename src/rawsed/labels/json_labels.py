@@ -76,7 +76,7 @@ def _calls(recording: Any) -> Iterator[dict[str, Any]]:
     for number, call in enumerate(recording["annotation"], 1):
         onset, offset = (slowed * float(call[key]) for key in ("start_time", "end_time"))
         _check_times(onset, offset, number)
-        row = dict(zip(COLUMNS, (str(recording["id"]), onset, offset, str(call["class"])), strict=True))
+        row = dict(zip(COLUMNS, (str(recording["id"]), onset, offset, str(call["class"] or "")), strict=True))
         row["confidence"] = call.get("det_prob")
         yield row | {
             f"{side}_hz": float(call[key]) / slowed for side in ("low", "high") if (key := f"{side}_freq") in call

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from rawsed.errors import InputError
 from rawsed.labels.cells import Cells
-from rawsed.labels.headings import ASIDE, DIALECTS, KEYS, Dialect, parse_heading
+from rawsed.labels.headings import DIALECTS, KEYS, KNOWN_KEYS, RAVEN, Dialect, parse_heading
 from rawsed.labels.names import is_audio_name
 from rawsed.labels.numbers import is_time
 from rawsed.labels.options import NO_COLUMN, TIME_UNITS, ReadOptions
@@ -169,11 +169,18 @@ def _told_columns(cells: Cells, options: ReadOptions) -> dict[str, int | None]:
 def _unknown_columns(layout: Layout) -> list[int]:
     """The filled columns that nothing explains."""
     cells = layout.cells
-    known = {*ASIDE, *(key for keys in KEYS.values() for key in keys)}
-    unknown = [column for column in layout.unused() if cells.headings[column].key not in known]
+    unknown = [column for column in layout.unused() if cells.headings[column].key not in KNOWN_KEYS]
     if cells.header and not cells.header[0] and unknown[:1] == [0] and _kind(cells, 0) == "W":
         return unknown[1:]  # the row numbers that pandas and R write
     return unknown
+
+
+def _blank_columns(layout: Layout) -> list[int]:
+    """The empty columns with an unknown heading. In a table with a column for each class, those are absent classes."""
+    cells = layout.cells
+    unknown = [column for column, heading in enumerate(cells.headings) if heading.key not in KNOWN_KEYS]
+    blank = [column for column in unknown if cells.header[column] and not cells.values(column)]
+    return blank if cells.rows and layout.dialect is not RAVEN else []
 
 
 def _holds(cells: Cells, column: int, allowed: frozenset[str]) -> bool:
@@ -182,21 +189,30 @@ def _holds(cells: Cells, column: int, allowed: frozenset[str]) -> bool:
 
 
 def _settle_label(layout: Layout, is_told: bool) -> None:
+    """Find the columns that flag classes. Events go without labels only if no column could hold them."""
     cells = layout.cells
-    if "label" in layout.columns:
-        column = layout.columns["label"]
-        if cells.header and cells.headings[column].key != "eventlabel" and _holds(cells, column, _VERDICTS):
-            layout.class_columns = [layout.columns.pop("label")]
-        if layout.class_columns or is_told or any(cells.texts(column)):
-            return
-    if is_told or not cells.header:
+    column = layout.columns.get("label")
+    if (
+        column is not None
+        and cells.header
+        and cells.headings[column].key != "eventlabel"
+        and _holds(cells, column, _VERDICTS)
+    ):
+        layout.class_columns = [layout.columns.pop("label")]
+    if is_told or not cells.header or any(cells.texts(column)):
         return
-    unknown = [column for column in _unknown_columns(layout) if not _MEASUREMENT.search(cells.header[column])]
-    flagged = [column for column in _unknown_columns(layout) if _holds(cells, column, _FLAGS)]
-    if "label" not in layout.columns and set(unknown) <= set(flagged):
+    unknown = _unknown_columns(layout)
+    flagged = [one for one in unknown if _holds(cells, one, _FLAGS)]
+    candidates = [one for one in unknown if not _MEASUREMENT.search(cells.header[one])]
+    if column is not None:  # the known column is empty
+        candidates = [one for one in candidates if _kind(cells, one) == "T"]
+    elif flagged and set(candidates) <= set(flagged):
         layout.class_columns = flagged
-    elif unknown and ("label" not in layout.columns or any(_kind(cells, column) == "T" for column in unknown)):
-        names = ", ".join(cells.header[column] for column in unknown)
+        return
+    elif not candidates:
+        candidates = _blank_columns(layout)
+    if candidates:
+        names = ", ".join(cells.header[one] for one in candidates)
         raise _unclear(cells, f"the label could be in {names}", f"--label-column COLUMN, or {NO_COLUMN} for no label")
 
 

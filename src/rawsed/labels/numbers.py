@@ -23,12 +23,27 @@ def _plain(text: str) -> str:
 
 
 def is_time(text: str) -> bool:
-    plain = _plain(text).replace(",", ".")
-    return bool(_NUMBER.fullmatch(plain) or _CLOCK.fullmatch(plain))
+    plain = _plain(text)
+    if any(pattern.fullmatch(plain.replace(",", ".")) for pattern in (_NUMBER, _CLOCK)):
+        return True
+    # With both marks, as in 1.234,5. Spaces and lone commas may separate cells.
+    return "." in plain and any(pattern.fullmatch(plain.replace(" ", "_")) for pattern in _GROUPED.values())
+
+
+def _check_points(cells: Cells, columns: list[int]) -> None:
+    """Where Excel writes decimal commas, 1.500 is fifteen hundred."""
+    texts = [text for column in columns for text in cells.values(column)]
+    dotted = [text for text in texts if "." in text and "," not in text]
+    could_be_european = cells.separator == ";" or (cells.separator != "," and len(dotted) < len(texts))
+    if dotted and could_be_european and all(_GROUPED[","].fullmatch(text) for text in dotted):
+        row = next(row for row, (_, texts) in enumerate(cells.rows) if min(dotted) in texts)
+        raise cells.error(row, f"the point in {min(dotted)!r} may mark decimals or thousands; write it without a point")
 
 
 def _decimal_mark(cells: Cells, columns: list[int], often_thousands: bool) -> str:
     """The mark that the columns share."""
+    if often_thousands:
+        _check_points(cells, columns)
     if not any("," in "".join(cells.texts(column)) for column in columns):
         return "."
     texts = [(row, _plain(text)) for one in columns for row, text in enumerate(cells.texts(one)) if text not in MISSING]
@@ -53,7 +68,7 @@ def _parse(cells: Cells, row: int, text: str, mark: str, seconds_per_unit: float
     if (mark in plain or " " in plain or plain.count(",") > 1) and _GROUPED[mark].fullmatch(plain):
         plain = re.sub(rf"[^\d{mark}]", "", plain)
     if mark == "," and _GROUPED[mark].fullmatch(plain) and "." in plain:
-        raise cells.error(row, f"{text!r} does not use the decimal mark of the other times, {mark!r}")
+        raise cells.error(row, f"{text!r} does not use the decimal mark of the table's times, {mark!r}")
     plain = plain.replace(",", ".")
     if seconds_per_unit and (clock := _CLOCK.fullmatch(plain)):
         minutes = 60 * float(clock["hours"] or 0) + float(clock["minutes"])
@@ -71,9 +86,22 @@ def _parse_column(cells: Cells, column: int, mark: str, seconds_per_unit: float 
     return np.array([_parse(cells, row, text, mark, seconds_per_unit) for row, text in enumerate(texts)], float)
 
 
-def read_numbers(cells: Cells, column: int, often_thousands: bool = False) -> np.ndarray:
+def holds_numbers(cells: Cells, column: int) -> bool:
+    """Whether the filled cells have digits and no letters."""
+    text = "".join(cells.values(column))
+    return bool(_ONLY_PLAIN_NUMBERS.fullmatch(re.sub(r"[\s,']", "", text))) and any(map(str.isdigit, text))
+
+
+def read_numbers(cells: Cells, column: int) -> np.ndarray:
     """A column's numbers, with NaN for a cell without one."""
-    return _parse_column(cells, column, _decimal_mark(cells, [column], often_thousands))
+    return _parse_column(cells, column, _decimal_mark(cells, [column], often_thousands=False))
+
+
+def read_hertz(cells: Cells, column: int, time_columns: list[int]) -> np.ndarray:
+    """Like `read_numbers`, but 2,096 may well mean thousands, unless the times have decimal commas."""
+    if _decimal_mark(cells, time_columns, often_thousands=False) == ",":
+        return _parse_column(cells, column, ",")
+    return _parse_column(cells, column, _decimal_mark(cells, [column], often_thousands=True))
 
 
 def read_times(cells: Cells, units: dict[int, str]) -> dict[int, np.ndarray]:

@@ -49,7 +49,9 @@ def _read_file(path: Path, recording: str, options: ReadOptions) -> tuple[Labels
     """A file that names no recording speaks for `recording`."""
     text = read_text(path)
     if not text.strip():
-        return Labels(event_table(), [recording], implied_names=frozenset([recording])), {}
+        return Labels(
+            event_table(), [recording], notes=["empty, so no events"], implied_names=frozenset([recording])
+        ), {}
     if path.suffix.lower() in (".jams", ".json") or text.lstrip().startswith("{"):
         return read_json(path, text, recording), {}
     if is_textgrid(text):

@@ -1,7 +1,6 @@
 """From a table and its layout to events."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,8 @@ from rawsed.errors import InputError
 from rawsed.labels.cells import MISSING, Cells
 from rawsed.labels.headings import KEYS, RAVEN
 from rawsed.labels.layout import PRESENT, UNCERTAIN, Layout
-from rawsed.labels.numbers import read_numbers, read_times
+from rawsed.labels.names import is_audio_name
+from rawsed.labels.numbers import holds_numbers, read_hertz, read_numbers, read_times
 from rawsed.labels.options import NO_COLUMN
 from rawsed.labels.table import COLUMNS, OPTIONAL_COLUMNS, Labels, event_table
 
@@ -66,16 +66,33 @@ def _check_order(layout: Layout, onsets: np.ndarray, offsets: np.ndarray) -> Non
         raise layout.cells.error(row, f"{cause}, give --columns onset={onset},duration={offset}")
 
 
+def _check_last_row(cells: Cells, names: np.ndarray, only_names_a_clip: np.ndarray) -> None:
+    """A remark below the table would pass for a recording without events."""
+    if (
+        only_names_a_clip[-1]
+        and is_audio_name(names[0])
+        and not is_audio_name(names[-1])
+        and len(cells.rows[-1][1]) == 1
+    ):
+        raise cells.error(-1, f"{names[-1]!r} is neither an event nor the name of an audio file; delete it")
+
+
+def _frequencies(layout: Layout, column: int) -> np.ndarray:
+    cells = layout.cells
+    if (cells.headings[column].unit or layout.dialect.frequency_unit) == "khz":
+        return 1000 * read_numbers(cells, column)
+    return read_hertz(cells, column, list(layout.time_units))
+
+
 def _optional_columns(layout: Layout) -> dict[str, np.ndarray]:
     """Those that hold numbers. One that holds words, such as a confidence of "high", leaves the layout."""
-    cells = layout.cells
     found = {}
     for role in (one for one in OPTIONAL_COLUMNS if one in layout.columns):
-        column = layout.columns.pop(role)
-        with suppress(InputError):
-            unit = (cells.headings[column].unit or layout.dialect.frequency_unit) if role.endswith("_hz") else None
-            found[role] = read_numbers(cells, column, often_thousands=unit == "hz") * (1000 if unit == "khz" else 1)
-            layout.columns[role] = column
+        column = layout.columns[role]
+        if not holds_numbers(layout.cells, column):
+            del layout.columns[role]
+        else:
+            found[role] = _frequencies(layout, column) if role.endswith("_hz") else read_numbers(layout.cells, column)
     if "channel" in found:  # DAS writes -1 for all channels
         found["channel"] = np.where(found["channel"] < 0, np.nan, found["channel"] + 1 - layout.dialect.first_channel)
     return {role: values for role, values in found.items() if not np.isnan(values).all()}
@@ -122,9 +139,10 @@ def _event_rows(layout: Layout, names: np.ndarray) -> pd.DataFrame:
     labels = np.array(cells.texts(layout.columns.get("label")), object)
     timeless = np.isnan(onsets) & np.isnan(offsets)
     only_names_a_clip = timeless & pd.Series(labels).isin(MISSING).to_numpy() & ("file" in layout.columns)
-    skipped = only_names_a_clip | (np.isnan(onsets) & layout.dialect.lists_classes)
+    skipped = only_names_a_clip | (np.isnan(onsets) & ~(offsets > 0) & layout.dialect.lists_classes)
     cells.refuse_rows((np.isnan(onsets) | np.isnan(offsets)) & ~skipped, "an event needs both an onset and an offset")
     _check_order(layout, onsets, offsets)
+    _check_last_row(cells, names, only_names_a_clip)
     rows = pd.DataFrame(dict(zip(COLUMNS, (names, onsets, offsets, labels), strict=True)) | _optional_columns(layout))
     if "samples" in layout.time_units.values():
         rows[IN_SAMPLES] = True
