@@ -242,6 +242,12 @@ def test_options_apply_to_each_side_that_they_fit(tmp_path, reference, estimate,
     assert results["event_f1_micro"] == 1 and list(results["classes"]) == ["dog"]
 
 
+def test_events_without_labels_are_of_the_only_class(tmp_path):
+    files = {"r/a.txt": "1\t2\tcough\n", "e/a.txt": "1\t2\n"}
+    assert evaluate_texts(tmp_path, files)[0]["classes"]["cough"]["event_f1"] == 1
+    assert evaluate_texts(tmp_path, files | {"e/a.txt": "1\t2\tsneeze\n"})[0]["event_f1_micro"] == 0
+
+
 def test_rawseds_own_results_stay_in_seconds(tmp_path):
     (tmp_path / "a.txt").write_text("1000\t4000\tdog\n")
     rawsed_cli("convert", tmp_path / "a.txt", "--time-unit", "ms", "-o", tmp_path / "events.tsv")

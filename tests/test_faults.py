@@ -98,7 +98,11 @@ def test_a_source_that_changes_while_the_study_runs_is_not_filed_under_its_old_k
 def test_a_redone_run_reaches_the_report_and_gets_its_own_curves(small):
     before, (run,) = written(small, "reports/report.html"), small.glob("runs/*")
     shutil.rmtree(run)
+    (small / "reports/figures/mine.png").write_text("my own figure")
     shell(small, SNAKEMAKE)
+    (stamp,) = small.glob("reports/stamp/*")
+    assert (small / "reports/figures/mine.png").exists() and "mine.png" not in stamp.read_text()
+    assert "tables/" in stamp.read_text()
     assert written(small, "reports/report.html") != before
     with chdir(small):
         experiment = Experiment(EXPERIMENT)

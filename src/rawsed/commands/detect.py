@@ -59,7 +59,7 @@ class _Remarks:
     def finish(self) -> None:
         for kind, (first, *others) in self.alike.items():
             if others := list(dict.fromkeys(one for one in others if one != first)):
-                self.say(f"Like {first}, {len(others)} more ({name_some(others)}): {kind}")
+                self.say(f"Like {first}, {len(others)} more recordings ({name_some(others)}): {kind}")
 
 
 @dataclass

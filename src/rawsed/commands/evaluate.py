@@ -20,7 +20,7 @@ from rawsed.labels.lists import read_durations
 from rawsed.labels.options import ReadOptions
 from rawsed.labels.pairing import pair_names
 from rawsed.labels.reading import label_files, read_labels
-from rawsed.labels.table import Labels, merge_overlaps
+from rawsed.labels.table import UNNAMED_CLASS, Labels, merge_overlaps
 from rawsed.outputs import untouched_results
 
 
@@ -92,6 +92,7 @@ class Evaluation:
             reference = reference.with_empty_recordings(matches.values())
         reference = reference.with_named_classes()
         points = [one.with_named_classes().renamed(matches).events for one in (estimate.main, *estimate.sweep)]
+        points = _as_only_class(points, reference.classes, say)
         main, *sweep = (outside_ignored(events, reference.events, reference.ignored) for events in points)
         if len(reference.ignored):
             say(f"Detections in ignored stretches, which are not scored: {len(points[0]) - len(main)}")
@@ -108,6 +109,15 @@ class Evaluation:
         elif self.durations:
             say("--durations is not used: PSDS needs a folder of scores, or of tables by threshold")
         return results | {"classes": scores.by_class()} | unmatched
+
+
+def _as_only_class(points: list[pd.DataFrame], classes: list[str], say: Say) -> list[pd.DataFrame]:
+    """Events without a label are of the other side's class, if each side has only one."""
+    detected = {name for events in points for name in events.event_label.unique()}
+    if len(detected) == len(classes) == 1 and UNNAMED_CLASS in detected.symmetric_difference(classes):
+        say("Each side has one class, and not both name it, so they are taken to be the same")
+        return [events.assign(event_label=classes[0]) for events in points]
+    return points
 
 
 def _unmatched(

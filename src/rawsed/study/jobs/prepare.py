@@ -6,7 +6,21 @@ from rawsed.audio.reading import audio_by_name
 from rawsed.errors import InputError
 from rawsed.files import content_hash
 from rawsed.labels.hold_out import hold_out
-from rawsed.labels.recordings import labelled_recordings, unlabelled_recordings
+from rawsed.labels.recordings import Recordings, labelled_recordings, unlabelled_recordings
+
+
+def _with_hint(message: str) -> str:
+    """The label readers' advice names the commands' options, which the study does not have."""
+    if " --" not in message:
+        return message
+    return f"{message}. For the study, give that to `rawsed convert LABELS --audio FOLDER`, and use the table it writes"
+
+
+def _labelled(audio: Path, labels: Path) -> Recordings:
+    try:
+        return labelled_recordings(audio, labels, lambda message: print(_with_hint(message)))
+    except InputError as error:
+        raise InputError(_with_hint(str(error))) from error
 
 
 def run(
@@ -19,7 +33,7 @@ def run(
     apart_from: str | None = None,
 ) -> None:
     """`part` takes the training or validation share. `apart_from` is a folder that must hold none of these files."""
-    recordings = labelled_recordings(Path(audio), Path(labels), print) if labels else unlabelled_recordings(Path(audio))
+    recordings = _labelled(Path(audio), Path(labels)) if labels else unlabelled_recordings(Path(audio))
     if labels and recordings.events.empty:
         raise InputError(f"{labels}: holds no events")
     if apart_from:

@@ -1,7 +1,6 @@
 """Write the study's results, tables, figures and page to reports/."""
 
 import json
-import shutil
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from rawsed.audio.reading import read_audio
-from rawsed.files import write_json, write_text
+from rawsed.files import visible_files, write_json, write_text
 from rawsed.labels.recordings import Recordings
 from rawsed.labels.writing import format_rows
 from rawsed.mlflow_runs import Experiment, code_versions
@@ -26,6 +25,8 @@ from rawsed.report.results import Run, gather_curves, gather_results, headline_m
 from rawsed.report.tables import Table, study_tables
 from rawsed.report.wording import readable
 from rawsed.study.tracking import EXPERIMENT
+
+_FOLDERS = ("tables", "figures", "filters")
 
 
 def _caution(settings: dict[str, Any]) -> str:
@@ -75,11 +76,30 @@ def _provenance(runs: list[Run], ids: dict[str, str]) -> pd.DataFrame:
     )
 
 
+def _files_in_folders(reports: Path) -> dict[str, int]:
+    """The files among the report's tables, figures and filters, with the time of their last change."""
+    files = (path for folder in _FOLDERS for path in visible_files(reports / folder))
+    return {path.relative_to(reports).as_posix(): path.stat().st_mtime_ns for path in files}
+
+
+def _written_since(reports: Path, before: dict[str, int]) -> list[str]:
+    return [name for name, changed in _files_in_folders(reports).items() if before.get(name) != changed]
+
+
+def _remove_last_report(reports: Path) -> None:
+    """Its stamp lists what it wrote. Any other file in its folders is the user's."""
+    for folder in ("stamp", *_FOLDERS):
+        (reports / folder).mkdir(exist_ok=True)
+    for stamp in visible_files(reports / "stamp"):
+        for name in _files_in_folders(reports).keys() & stamp.read_text("utf-8").splitlines():
+            (reports / name).unlink()
+        stamp.unlink()
+
+
 def run(output: Path, runs: list[dict[str, Any]], settings: dict[str, Any], data: dict[str, str], run_ids: str) -> None:
     reports, described, ids = output.parents[1], [Run(**one) for one in runs], json.loads(Path(run_ids).read_text())
-    for folder in ("stamp", "tables", "figures", "filters"):
-        shutil.rmtree(reports / folder, ignore_errors=True)
-        (reports / folder).mkdir()
+    _remove_last_report(reports)
+    others = _files_in_folders(reports)
     results, curves, comparisons = gather_results(described), gather_curves(described), compare(described)
     sounds = "synthetic" if settings["synthetic"] else "recorded"
     _write_csv(results.assign(sounds=sounds), reports / "results.csv")
@@ -113,5 +133,5 @@ def run(output: Path, runs: list[dict[str, Any]], settings: dict[str, Any], data
     for picture in (picture for group in pictures.values() for picture in group):
         if picture.run:
             experiment.run(Path(picture.run.folder).name, **picture.run.tracking).attach(picture.path)
-    write_text(output, "")
+    write_text(output, "".join(f"{name}\n" for name in _written_since(reports, others)))
     print(f"{_caution(settings)}\nThe report is {reports / 'report.html'}")
