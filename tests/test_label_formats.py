@@ -128,6 +128,7 @@ READABLE = {
         "",
     ),
     "OpenSoundscape's lists": ("start_time,end_time,labels\n0.5,2,['wren']\n2,3,[]\n3,7.25,\"['owl']\"\n", ""),
+    "verdicts beside the label": ("start,end,label,Q\n0.5,2,wren,POS\n2,3,owl,NEG\n3,7.25,owl,POS\n8,9,bat,UNK\n", ""),
     "one-hot truth values": ("start,end,wren,owl\n0.5,2,True,False\n2,3,False,False\n3,7.25,False,True\n", ""),
     "few-shot, one column told": ("Starttime,Endtime,wren,owl\n0.5,2,POS,\n3,7.25,NEG,POS\n", ""),
     "a rejected detection": (
@@ -164,6 +165,8 @@ REFUSED = {
     "a spreadsheet error": ("#DIV/0!\t1\twren\n2\t3\towl\n", "'#DIV/0!' is not a time", "line 1"),
     "a remark below": ("file,start,end,label\na.wav,1,2,wren\nChecked in May\n", "neither an event", "line 3"),
     "a blank class column": ("file,start,end,wren\na.wav,0,3,\n", "could be in wren", "--label-column"),
+    "several sites": ("site,start,end,label\nnorth,1,2,wren\nsouth,1,2,owl\n", "'site' may name", "file=COLUMN"),
+    "two numbered classes": ("file,start,end,taxon_id\na.wav,1,2,0\na.wav,3,4,1\n", "in taxon_id", "--label-column"),
     "an unknown end": ("start,until,label\n1,2,wren\n", "'until' may hold", "offset=COLUMN"),
     "two ends": ("start,end,offset,label\n1,2,30,wren\n", "'offset' or 'end'", "--columns offset="),
     "an unknown file column": ("take,start,end,label\na,1,2,wren\nb,1,2,owl\n", "'take' may name", "file=COLUMN"),

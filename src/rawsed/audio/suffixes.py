@@ -8,6 +8,6 @@ AUDIO_SUFFIXES = frozenset(
 )
 # Labels, notes and pictures, which often lie beside recordings.
 COMPANION_SUFFIXES = frozenset(
-    {".txt", ".tsv", ".csv", ".xlsx", ".json", ".jams", ".textgrid", ".rttm", ".xml", ".md", ".log", ".pdf"}
+    {".txt", ".ann", ".tsv", ".csv", ".xlsx", ".json", ".jams", ".textgrid", ".rttm", ".xml", ".md", ".log", ".pdf"}
     | {".png", ".jpg", ".jpeg", ".ini", ".db", ".model"}
 )

@@ -55,14 +55,14 @@ class Cells:
         text = self.headings[column].text
         return repr(text) if text else f"column {column + 1}"
 
-    def shown(self) -> str:
-        """The columns for a message, by position, with their headings and first values."""
+    def unclear(self, cause: str, remedy: str) -> InputError:
+        """An error that shows the columns by position, with their headings and first values."""
         described = []
         for column, heading in enumerate(self.headings):
             first = next((cells[column] for _, cells in self.rows if cells[column : column + 1] > [""]), None)
             parts = [f"{column + 1}:", heading.text, "" if first is None else f"({first[:40]!r})"]
             described.append(" ".join(filter(None, parts)))
-        return ", ".join(described)
+        return InputError(f"{self.path}: {cause}. Its columns are {', '.join(described)}. Settle it with {remedy}")
 
     def find_all(self, keys: tuple[str, ...]) -> list[int]:
         """The columns with these keys, in the keys' order. A column that repeats another counts once."""

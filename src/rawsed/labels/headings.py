@@ -41,7 +41,7 @@ KEYS = {
     "selection": _keys("selection"),
     "file_offset": _keys("fileoffset"),
     "end_file": _keys("endpath endfile"),
-    "valid": _keys("valid"),
+    "valid": _keys("valid present presence"),
 }
 # Columns that hold neither a time, a class nor a recording's name.
 _ASIDE = _keys(
@@ -75,7 +75,11 @@ class Dialect:
 RAVEN = Dialect(("begintime", "selection"), names_every_file=True)
 DIALECTS = {
     "Raven": RAVEN,
-    "Kaleidoscope": Dialect(("infile", "offset", "duration"), {"onset": ("offset",), "offset": ()}, first_channel=0),
+    "Kaleidoscope": Dialect(
+        ("infile", "offset", "duration"),
+        {"onset": ("offset",), "offset": (), "low_hz": (), "high_hz": ()},  # its Fmin is in Hz or kHz, by mode
+        first_channel=0,
+    ),
     "DAS": Dialect(("name", "startseconds"), {"label": (*KEYS["label"], "name")}, first_channel=0, lists_classes=True),
     "batdetect2": Dialect(("detprob", "classprob"), names_every_file=True),
     "warbleR": Dialect(("soundfiles", "selec"), frequency_unit="khz"),

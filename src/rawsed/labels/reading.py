@@ -23,7 +23,7 @@ from rawsed.labels.table import COLUMNS, EVERY_CLASS, UNNAMED_CLASS, Labels, eve
 from rawsed.labels.tabular import read_table
 from rawsed.outputs import untouched_results
 
-LABEL_SUFFIXES = frozenset({".tsv", ".csv", ".txt", ".xlsx", ".jams", ".json", ".textgrid", ".rttm"})
+LABEL_SUFFIXES = frozenset({".tsv", ".csv", ".txt", ".ann", ".xlsx", ".jams", ".json", ".textgrid", ".rttm"})
 _OFTEN_NOT_LABELS = (".json", ".xlsx")
 _NEVER_LABELS = re.compile(r"~\$.*|BirdNET_analysis_params\.csv")  # Excel's lock files, and BirdNET's settings
 _LABEL_ENDING = re.compile(

@@ -1,6 +1,8 @@
 """From a table and its layout to events."""
 
 import re
+from collections.abc import Collection
+from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
@@ -18,9 +20,10 @@ from rawsed.labels.table import COLUMNS, OPTIONAL_COLUMNS, Labels, event_table
 IN_SAMPLES = "in_samples"
 ENDS_IN = "ends_in"  # the next file, for a Raven selection that runs into it
 _ROUNDING_OF_FILE_OFFSET = 0.001
-_REJECTED = ("n", "no", "0", "false")
+_REJECTED = ("n", "no", "0", "false", "neg")
 _NO_EVENT = "nocall"  # BirdNET's label for a recording in which it found nothing
 _LIST = re.compile(r"\[.*\]")
+_LIST_ITEM = re.compile(r"""(['"])(?P<label>.*?)\1""")
 
 
 def _names(layout: Layout, recording: str, role: str = "file") -> np.ndarray:
@@ -106,30 +109,40 @@ def _once_per_selection(rows: pd.DataFrame, selections: list[str]) -> pd.DataFra
     return rows[~numbered.duplicated([*same_place, "event_label"]) & ((numbered.event_label != "") | ~has_label)]
 
 
-def _rows_marked(rows: pd.DataFrame, cells: Cells, columns: list[int], marks: frozenset[str]) -> pd.DataFrame:
+def _is_marked(rows: pd.DataFrame, cells: Cells, column: int, marks: Collection[str]) -> np.ndarray:
+    return np.array([text.lower() in marks for text in cells.texts(column)], bool)[rows.index]
+
+
+def _rows_marked(rows: pd.DataFrame, cells: Cells, columns: list[int], marks: Collection[str]) -> pd.DataFrame:
     """A row for each marked cell of the class columns, with the heading as its label."""
     marked = []
     for column in columns:
         heading = cells.headings[column]
-        is_marked = np.array([text.lower() in marks for text in cells.texts(column)], bool)
-        marked.append(
-            rows[is_marked[rows.index]].assign(event_label="" if heading.key in KEYS["label"] else heading.text)
-        )
+        label = "" if heading.key in KEYS["label"] else heading.text
+        marked.append(rows[_is_marked(rows, cells, column, marks)].assign(event_label=label))
     return pd.concat(marked).sort_index(kind="stable")
 
 
 def _one_label_per_row(rows: pd.DataFrame, key: str) -> pd.DataFrame:
-    """OpenSoundscape writes `['a', 'b']`, and AudioSet `a,b`."""
-    if key not in ("labels", "tags", "positivelabels") or rows.empty:
+    """AudioSet lists several as `a,b`, and OpenSoundscape as `['a', 'b']`."""
+    if key == "positivelabels":
+        lists = [text.split(",") for text in rows.event_label]
+    elif key in ("labels", "tags") and all(map(_LIST.fullmatch, rows.event_label)):
+        lists = [[item["label"] for item in _LIST_ITEM.finditer(text)] for text in rows.event_label]
+    else:
         return rows
-    if key != "positivelabels" and not rows.event_label.str.fullmatch(_LIST).all():
-        return rows
-    lists = rows.event_label.map(
-        lambda text: (
-            text.split(",") if key == "positivelabels" else [m[2] for m in re.finditer(r"""(['"])(.*?)\1""", text)]
-        )
-    )
-    return rows.assign(event_label=lists).explode("event_label").dropna(subset="event_label")
+    listed = rows.assign(event_label=pd.Series(lists, rows.index, object))
+    return listed.explode("event_label").dropna(subset="event_label")
+
+
+def _files_run_into(layout: Layout, names: np.ndarray) -> pd.Series:
+    """For each row, the other file that it ends in, if it does."""
+    ends = _names(layout, "", "end_file")
+    is_other = [
+        bool(end) and PureWindowsPath(end).name != PureWindowsPath(name).name
+        for name, end in zip(names, ends, strict=True)
+    ]
+    return pd.Series(ends).where(is_other)
 
 
 def _event_rows(layout: Layout, names: np.ndarray) -> pd.DataFrame:
@@ -146,11 +159,8 @@ def _event_rows(layout: Layout, names: np.ndarray) -> pd.DataFrame:
     rows = pd.DataFrame(dict(zip(COLUMNS, (names, onsets, offsets, labels), strict=True)) | _optional_columns(layout))
     if "samples" in layout.time_units.values():
         rows[IN_SAMPLES] = True
-    if "end_file" in layout.columns:
-        ends = _names(layout, "", "end_file")
-        last_steps = [[re.split(r"[/\\]", name)[-1] for name in side] for side in (names, ends)]
-        if (runs_on := (np.array(last_steps[0]) != np.array(last_steps[1])) & (ends != "")).any():
-            rows[ENDS_IN] = pd.Series(ends).where(runs_on)
+    if "end_file" in layout.columns and (others := _files_run_into(layout, names)).notna().any():
+        rows[ENDS_IN] = others
     return rows[~skipped]
 
 
@@ -166,15 +176,15 @@ def read_table(layout: Layout, recording: str) -> Labels:
         return Labels(event_table(), files, implied_names=implied)
     rows = _event_rows(layout, names)
     notes = []
-    if "valid" in columns:
-        rejected = np.array([text.lower() in _REJECTED for text in cells.texts(columns["valid"])])[rows.index]
-        rows = rows[~rejected]
-        notes += ["rows that are marked as not valid are no events"] * bool(rejected.any())
+    ignored = event_table()
     if "selection" in columns:
         rows = _once_per_selection(rows, cells.texts(columns["selection"]))
-    ignored = event_table()
+    if "valid" in columns:
+        ignored = rows[_is_marked(rows, cells, columns["valid"], [UNCERTAIN])]
+        rows = rows[~_is_marked(rows, cells, columns["valid"], [*_REJECTED, UNCERTAIN])]
+        notes.append(f"rows that {cells.name_of(columns['valid'])} rejects are no events")
     if layout.class_columns:
-        ignored = _rows_marked(rows, cells, layout.class_columns, frozenset({UNCERTAIN}))
+        ignored = _rows_marked(rows, cells, layout.class_columns, [UNCERTAIN])
         rows = _rows_marked(rows, cells, layout.class_columns, PRESENT)
     elif "label" in columns and (key := cells.headings[columns["label"]].key) != "eventlabel":
         rows = _one_label_per_row(rows, key)

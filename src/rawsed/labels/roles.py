@@ -1,0 +1,129 @@
+"""The three ways to know a column's role: by its heading, by a known shape of table, or from the user."""
+
+import re
+
+from rawsed.labels.cells import Cells
+from rawsed.labels.headings import KEYS, Dialect, parse_heading
+from rawsed.labels.names import is_audio_name
+from rawsed.labels.numbers import is_time
+from rawsed.labels.options import NO_COLUMN, ReadOptions
+
+TIME_ROLES = ("onset", "offset", "duration")
+_SAMPLED_ROWS = 1000
+# Tables without a header, by what their columns hold: Audio names, Whole numbers, other Numbers, Text or nothing.
+_SHAPES = {
+    "[NW]": ("onset",),
+    "[NW]T": ("onset", "label"),
+    "[NW]{2}[TW-]?": ("onset", "offset", "label"),  # Audacity
+    "[NW]{2}TN": ("onset", "offset", "label", "confidence"),  # BirdNET's for Audacity
+    "[NW]{2}[TW]A": ("onset", "offset", "label", "file"),
+    "A": ("file", "onset", "offset"),  # recordings without events
+    "A[NW]{2}[TW-]?": ("file", "onset", "offset", "label"),  # DCASE
+    "A[NW]{2}TN": ("file", "onset", "offset", "label", "confidence"),
+    "AT[NW]{2}T[TW]*": ("file", "scene", "onset", "offset", "label"),  # TUT
+}
+
+
+def kind_of(cells: Cells, column: int) -> str:
+    """The column's letter in `_SHAPES`."""
+    texts = [text for text in cells.texts(column)[:_SAMPLED_ROWS] if text]
+    if not texts:
+        return "-"
+    if 2 * sum(map(is_time, texts)) >= len(texts):
+        return "W" if all(text.lstrip("+-").isdecimal() for text in texts if is_time(text)) else "N"
+    return "A" if 2 * sum(map(is_audio_name, texts)) >= len(texts) else "T"
+
+
+def shape_of(cells: Cells) -> str:
+    return "".join(kind_of(cells, column) for column in range(cells.width)).rstrip("-")
+
+
+def roles_by_shape(cells: Cells) -> dict[str, int]:
+    shape = shape_of(cells)
+    roles = next((roles for pattern, roles in _SHAPES.items() if re.fullmatch(pattern, shape)), ())
+    count = len(roles) if shape == "A" else len(shape)
+    return {role: column for column, role in enumerate(roles[:count]) if role in KEYS}
+
+
+def _time_column(cells: Cells, role: str, keys: tuple[str, ...]) -> int | None:
+    """Of several, one that is marked as seconds, or else the only one that is not a fallback."""
+    found = cells.find_all(keys)
+    if len(found) > 1:
+        found = [one for one in found if cells.headings[one].key not in ("time", "timestamp")] or found
+        found = [one for one in found if cells.headings[one].unit == "s"] or found
+    is_standard = {"onset", "offset"} <= {heading.whole_key for heading in cells.headings}
+    if len({tuple(cells.texts(column)) for column in found}) > 1 and not is_standard and role != "duration":
+        names = " or ".join(map(cells.name_of, found))
+        raise cells.unclear(f"the {role} could be in {names}", f"--columns {role}=COLUMN")
+    return next(iter(found), None)
+
+
+def _label_column(cells: Cells, keys: tuple[str, ...]) -> int | None:
+    """The best known column that is filled. It must have a label wherever another has."""
+    found = cells.find_all(keys)
+    filled = [column for column in found if any(cells.texts(column))]
+    if not filled or cells.headings[filled[0]].key == "eventlabel":
+        return next(iter(filled or found), None)
+    best, *others = filled
+    for other in others:
+        if any(rival and not own for own, rival in zip(cells.texts(best), cells.texts(other), strict=True)):
+            cause = f"the label could be in {cells.name_of(best)}, which has gaps, or in {cells.name_of(other)}"
+            raise cells.unclear(cause, "--label-column COLUMN")
+    return best
+
+
+def _file_column(cells: Cells, keys: tuple[str, ...]) -> int | None:
+    """The best known column, or one that adds the folders to it. Failing those, one that holds only audio names."""
+    found = cells.find_all(keys)
+    filled = [column for column in found if any(cells.texts(column))]
+    if not filled:
+        unknown = (column for column, heading in enumerate(cells.headings) if heading.key not in KEYS["end_file"])
+        named = (column for column in unknown if cells.rows and all(map(is_audio_name, cells.texts(column))))
+        return next(named, next(iter(found), None))
+    for other in filled[1:]:
+        pairs = list(zip(cells.texts(filled[0]), cells.texts(other), strict=True))
+        if len(set(pairs)) > len(cells.values(filled[0])) and all(path.endswith(name) for name, path in pairs):
+            return other
+    return filled[0]
+
+
+def roles_by_heading(cells: Cells, dialect: Dialect, told: dict[str, int | None]) -> dict[str, int]:
+    roles = {}
+    for role, keys in {**KEYS, **dialect.keys}.items():
+        if role in told:
+            continue
+        if role in TIME_ROLES:
+            column = _time_column(cells, role, keys)
+        else:
+            column = {"label": _label_column, "file": _file_column}.get(role, Cells.find)(cells, keys)
+        if column is not None:
+            roles[role] = column
+    return roles
+
+
+def _told_column(cells: Cells, name: str) -> int | None:
+    """By its heading as written, then whatever the case, punctuation and unit, then by position."""
+    wanted = parse_heading(name)
+    for field_name in ("text", "whole_key", "key"):
+        for column, heading in enumerate(cells.headings):
+            if getattr(wanted, field_name) and getattr(heading, field_name) == getattr(wanted, field_name):
+                return column
+    return int(name) - 1 if name.isdecimal() and 0 < int(name) <= cells.width else None
+
+
+def told_roles(cells: Cells, options: ReadOptions) -> dict[str, int | None]:
+    """The roles that the user gave, where they are about this table. None is for a role that has no column."""
+    names = {role: name for role, name in options.columns.items() if name != NO_COLUMN}
+    told = {role: _told_column(cells, name) for role, name in names.items()}
+    absent = [names[role] for role, column in told.items() if column is None]
+    if not cells.header and not any(map(str.isdecimal, names.values())) and names:
+        return {}  # headings say nothing about a label track
+    if absent and (options.only_where_they_fit or not cells.rows):
+        return {}
+    if absent:
+        raise cells.unclear(f"has no column {absent[0]!r}", "--columns and one of those")
+    if options.only_where_they_fit and any(map(str.isdecimal, names.values())):
+        times = [column for role, column in told.items() if role in TIME_ROLES and column is not None]
+        if cells.find(KEYS["onset"]) is not None or any(kind_of(cells, column) in "AT" for column in times):
+            return {}
+    return dict.fromkeys(options.columns) | told
