@@ -105,6 +105,11 @@ PARTS = {
     "ogg": lambda samples, rate: saved(samples, "OGG", "VORBIS", rate),
     "opus": lambda samples, rate: saved(samples, "OGG", "OPUS", rate),
     "mp3": lambda samples, rate: encoded(samples, "mp3", "libmp3lame", rate),
+    "m4a": lambda samples, rate: encoded(samples, "ipod", "alac", rate),
+    "webm": lambda samples, rate: encoded(samples, "matroska", "flac", rate),
+    "caf": lambda samples, rate: saved(samples, "CAF", None, rate),
+    "tagged.wav": lambda samples, rate: saved(samples, "WAV", None, rate) + b"TAG" + bytes(125),
+    "piped.wav": lambda samples, rate: patched(saved(samples, "WAV", None, rate), b"data", 4, b"\xff" * 4),
     "untagged.mp3": lambda samples, rate: saved(samples, "MP3", None, rate) + b"TAG" + bytes(125),
 }
 
@@ -171,11 +176,12 @@ def test_a_tonal_vbr_mp3_has_no_glitch_between_blocks(tmp_path):
 
 
 @pytest.mark.parametrize(("suffix", "keeps_time"), [("flac", True), ("ogg", False), ("mp3", False)])
-def test_damage_in_the_middle_is_reported_and_the_rest_is_read(tmp_path, suffix, keeps_time):
+@pytest.mark.parametrize("filler", [b"\x55", b"\0"])
+def test_damage_in_the_middle_is_reported_and_the_rest_is_read(tmp_path, suffix, keeps_time, filler):
     noisy = sweep(20) + np.random.default_rng(0).normal(0, 0.01, 20 * RATE).astype(np.float32)
     content = PARTS[suffix](noisy, RATE)
     middle = len(content) // 2
-    path = stored(tmp_path, f"a.{suffix}", content[:middle] + b"\x55" * 3000 + content[middle + 3000 :])
+    path = stored(tmp_path, f"a.{suffix}", content[:middle] + filler * 3000 + content[middle + 3000 :])
     with pytest.warns(LostAudioWarning, match=f"a.{suffix}: is damaged"):
         samples = whole(path)
     assert time_heard(samples[-RATE:][:3200]) == pytest.approx(19.1, abs=0.02)
@@ -222,6 +228,11 @@ def test_a_faint_inverted_call_is_heard_through_wind():
     call = 0.05 * np.sin(2 * np.pi * 4000 * np.arange(4 * RATE) / RATE + 1)
     for sign in (1, -1):
         assert abs(mixed(wind + np.outer(call, [1, sign])) @ call) / (call @ call) == pytest.approx(1, abs=0.05)
+
+
+def test_a_loud_opposed_hum_outweighs_shared_hiss():
+    hum = 0.1 * np.sin(2 * np.pi * 120 * np.arange(4 * RATE) / RATE)
+    assert mixed(np.outer(hum, [1, -1]) + noise(0.02, 1)) @ hum / (hum @ hum) == pytest.approx(1, abs=0.05)
 
 
 def test_ordinary_stereo_is_the_plain_mean():

@@ -231,6 +231,8 @@ def test_tables_of_different_recordings_do_not_match(tmp_path):
     [
         ("t0,len,what\n1000,3000,dog\n",) * 2 + ("--columns onset=t0,duration=len,label=what --time-unit ms",),
         ("1,3,dog\n", f"{HEADER}\na.wav,1,4,dog\n", "--columns onset=1,duration=2,label=3"),
+        ("start,end,label\n1000,4000,dog\n", f"{HEADER}\na.wav,1,4,dog\n", "--time-unit ms"),
+        (f"{HEADER}\na.wav,1000,4000,dog\n", f"{HEADER}\na.wav,1100,4000,dog\n", "--time-unit ms"),
         ("1,3,dog\n", "a.wav,1,4,dog\n", "--columns onset=1,duration=2,label=3"),
         ("start,end,Call\n1,4,dog\n", f"{HEADER}\na.wav,1,4,dog\n", "--label-column Call"),
         (f"{HEADER}\na.wav,1,4,dog\n", "start,end,Call\n1,4,dog\n", "--label-column Call"),
@@ -246,6 +248,17 @@ def test_events_without_labels_are_of_the_only_class(tmp_path):
     files = {"r/a.txt": "1\t2\tcough\n", "e/a.txt": "1\t2\n"}
     assert evaluate_texts(tmp_path, files)[0]["classes"]["cough"]["event_f1"] == 1
     assert evaluate_texts(tmp_path, files | {"e/a.txt": "1\t2\tsneeze\n"})[0]["event_f1_micro"] == 0
+
+
+def test_events_with_confidences_are_not_frame_scores(tmp_path):
+    files = {"r/a.txt": "1\t2\tdog\n", "e/a.tsv": "onset\toffset\tconfidence\n1\t2\t0.9\n"}
+    assert evaluate_texts(tmp_path, files)[0]["event_f1_micro"] == 1
+
+
+def test_times_beyond_the_recordings_are_refused(tmp_path):
+    (tmp_path / "durations.csv").write_text("filename,duration\na.wav,10\n")
+    files = {"r.csv": f"{HEADER}\na.wav,1500,2500,dog\n", "e.csv": f"{HEADER}\na.wav,1.5,2.5,dog\n"}
+    assert "--time-unit" in evaluate_texts(tmp_path, files, "--durations", tmp_path / "durations.csv", status=1)[1]
 
 
 def test_rawseds_own_results_stay_in_seconds(tmp_path):

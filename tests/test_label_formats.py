@@ -113,7 +113,7 @@ READABLE = {
     "told positions": ("wren;1,5;0,5\nowl;4,25;3\n", "--columns onset=3,duration=2,label=1"),
     "positions below a header": ("a_ms,b_ms,c\n500,2000,wren\n3000,7250,owl\n", "--columns onset=1,offset=2,label=3"),
     "a heading overruled": ("onset,offset,label\n0.5,1.5,wren\n3,4.25,owl\n", "--columns duration=offset"),
-    "no file column": ("start,end,label,sex\n0.5,2,wren,f\n3,7.25,owl,m\n", "--columns file=none"),
+    "no file column": ("start,end,label,plot\n0.5,2,wren,f\n3,7.25,owl,m\n", "--columns file=none"),
     "an ignored label": ("0.5\t2\twren\n2\t3\tSIL\n3\t7.25\towl\n", "--ignore-label SIL"),
     "DAS with a listed class": (
         "name,start_seconds,stop_seconds,channel\nwren,0.5,2,-1\nowl,3,7.25,-1\nbat,,0,-1\n",
@@ -129,6 +129,15 @@ READABLE = {
     ),
     "OpenSoundscape's lists": ("start_time,end_time,labels\n0.5,2,['wren']\n2,3,[]\n3,7.25,\"['owl']\"\n", ""),
     "verdicts beside the label": ("start,end,label,Q\n0.5,2,wren,POS\n2,3,owl,NEG\n3,7.25,owl,POS\n8,9,bat,UNK\n", ""),
+    "AudioSet's frames": (
+        "start_time_seconds,end_time_seconds,label,present\n0.5,2,wren,PRESENT\n2,3,owl,NOT_PRESENT\n"
+        "3,7.25,owl,PRESENT\n",
+        "",
+    ),
+    "ELAN's patterns": (
+        "Begin Time - ss.msec\tEnd Time - hh:mm:ss.ms\tlabel\n0.5\t0:00:02\twren\n3\t0:00:07.25\towl\n",
+        "",
+    ),
     "one-hot truth values": ("start,end,wren,owl\n0.5,2,True,False\n2,3,False,False\n3,7.25,False,True\n", ""),
     "few-shot, one column told": ("Starttime,Endtime,wren,owl\n0.5,2,POS,\n3,7.25,NEG,POS\n", ""),
     "a rejected detection": (
@@ -167,6 +176,14 @@ REFUSED = {
     "a blank class column": ("file,start,end,wren\na.wav,0,3,\n", "could be in wren", "--label-column"),
     "several sites": ("site,start,end,label\nnorth,1,2,wren\nsouth,1,2,owl\n", "'site' may name", "file=COLUMN"),
     "two numbered classes": ("file,start,end,taxon_id\na.wav,1,2,0\na.wav,3,4,1\n", "in taxon_id", "--label-column"),
+    "minutes and seconds apart": ("start_min,start_sec,end_min,end_sec,label\n1,5,1,9,wren\n", "'start_min'", "onset="),
+    "a unit in the title": (
+        "Times in milliseconds\nstart,end,label\n1500,2500,wren\n",
+        "'milliseconds'",
+        "--time-unit",
+    ),
+    "two filled labels": ("start,end,annotation,species\n1,2,faint,wren\n", "or in 'species'", "--label-column"),
+    "an unknown verdict": ("start,end,label,valid\n1,2,wren,nein\n", "holds 'nein'", "valid=none"),
     "an unknown end": ("start,until,label\n1,2,wren\n", "'until' may hold", "offset=COLUMN"),
     "two ends": ("start,end,offset,label\n1,2,30,wren\n", "'offset' or 'end'", "--columns offset="),
     "an unknown file column": ("take,start,end,label\na,1,2,wren\nb,1,2,owl\n", "'take' may name", "file=COLUMN"),
@@ -223,6 +240,30 @@ def test_onsets_alone_are_points(tmp_path, text, options, labels):
 def test_a_label_that_reads_like_a_header_is_a_label(tmp_path, separator):
     events = [("pond", 1, 2, "from start to end"), ("pond", 3, 4, "end of the class")]
     assert rows(convert(tmp_path, "".join(separator.join(map(str, row[1:])) + "\n" for row in events))) == events
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "label"),
+    [
+        ("Sound,Start,End,Label\na.wav,1,2,dog\n", "", "dog"),
+        ("Clip,Start,End,Species,Taken from\n1,1,2,dog,a.wav\n", "", "dog"),
+        ("file,start,end,low,high\na.wav,1,2,0,1\n", "", "high"),
+        ("1\t2\t1.1\n", "--label-column 3", "1.1"),
+    ],
+)
+def test_headings_that_mislead(tmp_path, text, options, label):
+    assert rows(convert(tmp_path, text, options, name="a.wav.txt")) == [("a.wav", 1, 2, label)]
+
+
+def test_files_that_only_name_their_recording(tmp_path):
+    files = {"a.txt": "a.wav\t1\t2\tdog\n", "b.txt": "b.wav\n", "c.csv": "Start (s),End (s),File\n", "README.txt": "Hi"}
+    assert read_labels(write(tmp_path, files)).files == ["a.wav", "b.wav", "c"]
+
+
+def test_paths_from_another_machine_pair_but_other_folders_do_not():
+    labels = Labels.of([], ["/data/north/5.wav"])
+    for recording, pairs in (("D:\\rec\\5.wav", True), ("site/5.wav", True), ("/data/south/5.wav", False)):
+        assert bool(pair_names(labels, [recording], "labels", print)) == pairs
 
 
 def test_several_tiers_and_time_expansion(tmp_path):
@@ -300,7 +341,7 @@ def test_the_recordings_settle_samples_end_files_and_unknown_columns(tmp_path):
     assert rows(convert(tmp_path, "4000\t16000\twren\n", f"{audio} --time-unit samples")) == [
         ("pond.wav", 0.5, 2, "wren")
     ]
-    assert rows(convert(tmp_path, "start,end,label,sex\n1,2,wren,f\n", audio)) == [("pond.wav", 1, 2, "wren")]
+    assert rows(convert(tmp_path, "start,end,label,plot\n1,2,wren,f\n", audio)) == [("pond.wav", 1, 2, "wren")]
     text = f"{RAVEN}\tBegin File\tEnd File\tFile Offset (s)\tSpecies\n"
     text += "1\tS\t1\t29\t31.5\t0\t9\tpond.wav\thill.wav\t9\towl\n"
     assert rows(convert(tmp_path, text, audio)) == [("pond.wav", 9, 10, "owl"), ("hill.wav", 0, 1.5, "owl")]

@@ -140,6 +140,8 @@ def test_a_full_disk_is_named_and_the_old_table_stays():
 
 def test_sed_scores_eval_opens_the_scores_folder():
     io = pytest.importorskip("sed_scores_eval.base_modules.io")
+    Path("scores").mkdir()
+    Path("scores/.partial-77-1.tsv").write_text("left by a killed run")
     run(f"{DETECT} -o events.tsv --scores scores")
     scores, names = io.parse_scores("scores")
     assert names == ["0", "1"] and scores["0"].columns.tolist() == ["onset", "offset", "a", "b"]
@@ -168,6 +170,14 @@ def test_training_in_a_folder_whose_name_looks_like_an_address(tmp_path, monkeyp
     for logged in experiment.client.search_runs([experiment.id]):
         assert [file.path for file in experiment.client.list_artifacts(logged.info.run_id)] == ["new.model"]
     assert list(folder.parent.iterdir()) == [folder] and len(list(folder.rglob("new.model"))) == 2
+
+
+def test_training_and_detecting_with_names_that_are_not_utf8(tmp_path, monkeypatch):
+    odd = tmp_path / os.fsdecode(b"caf\xe9")
+    odd.mkdir()
+    monkeypatch.chdir(odd)
+    run(f"{TRAIN.format(tmp_path)} -o {odd}.model")
+    assert rawsed.load(f"{odd}.model").classes == ["NA", "low"]
 
 
 def test_training_in_a_read_only_folder(tmp_path):

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,6 +45,13 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(folder: Path, paths: Container[Path]) -> None:
+    """Remove what a killed process left in the folder while it wrote one of `paths`."""
+    for partial in folder.glob(".partial-*-*"):
+        if folder / partial.name.split("-", 2)[2] in paths:
+            partial.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

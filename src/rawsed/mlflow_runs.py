@@ -39,7 +39,9 @@ def code_versions() -> dict[str, str]:
 def can_log_in(folder: Path) -> bool:
     """Whether a store can be kept in the folder. A server needs none."""
     present = [path for path in (folder / _DATABASE, folder / _ARTIFACTS) if path.exists()]
-    return bool(_server()) or all(os.access(path, os.W_OK) for path in (folder, *present))
+    is_writable = all(os.access(path, os.W_OK) for path in (folder, *present))
+    has_utf8_name = text_name(folder.resolve()) == os.fspath(folder.resolve())
+    return bool(_server()) or (is_writable and has_utf8_name)
 
 
 def _server() -> str | None:

@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 from rawsed.errors import InputError, WriteError, name_some
-from rawsed.files import atomic, content_hash, naming_write_faults
+from rawsed.files import atomic, content_hash, naming_write_faults, remove_partials
 
 STANDARD_OUTPUT = Path("-")
 _LEDGER = ".rawsed-outputs"
@@ -97,15 +97,20 @@ class Outputs:
                 tempfile.TemporaryFile(dir=folder).close()
             except OSError as error:
                 raise WriteError(f"{path}: cannot be written ({error.strerror})") from error
+            remove_partials(folder, self._claimed)
 
     def _checked_target(self, path: Path) -> Path:
+        try:
+            target = path.resolve()
+        except RuntimeError as error:
+            raise InputError(f"{path}: its links go round in a loop; choose another output") from error
         if path.is_dir():
             raise InputError(f"{path}: is a folder; choose another output")
         if path.exists() and _identity(path) in self.inputs:
             raise InputError(f"{path}: is one of the inputs; choose another output")
-        if path.resolve() in self._claimed:
+        if target in self._claimed:
             raise InputError(f"{path}: two different results would be written there; choose another output")
-        return path.resolve()
+        return target
 
     def is_untouched(self, path: Path) -> bool:
         """Whether a claimed path holds what rawsed last wrote there."""

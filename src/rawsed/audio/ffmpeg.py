@@ -15,6 +15,9 @@ from rawsed.errors import InputError, InputWarning, LostAudioWarning
 # Playlists are not among these, so a file can never make FFmpeg open another file or an address.
 _CONTAINERS = "aac,ac3,aiff,amr,ape,asf,au,avi,caf,eac3,flac,matroska,mov,mp3,mpeg,mpegts,ogg,tta,w64,wav,wv"
 _STATE_THEIR_LENGTH = ("flac", "wv", "ape", "tta", "mov")  # FFmpeg estimates that of the others
+_NEVER_PAUSE = ("flac", "wv", "ogg")  # so a gap is damage; a video's sound may pause
+_END_WITH_AUDIO = ("flac", "mp3", "aac")  # the others may end with an index
+_LARGEST_LAST_PACKET_BYTES = 1 << 15
 _JITTER_SECONDS = 0.1  # a larger jump in the time stamps is a gap
 _RUN_UP_SECONDS = 0.5  # a decoder needs some audio before the place that was sought
 
@@ -33,31 +36,48 @@ def decode(piece: Piece, start: float) -> Iterator[Block]:
 
 class _Track:
     def __init__(self, piece: Piece, container: Any) -> None:
+        self.piece = piece
         self.path = piece.path
         self.container = container
+        self.kind = container.format.name.partition(",")[0]
         if not container.streams.audio:
             raise InputError(f"{self.path}: holds no audio")
         self.stream = container.streams.audio[0]
-        self.jitter = _JITTER_SECONDS
-        if container.format.name == "flac":  # its time stamps are exact, and each frame has a checksum
-            self.jitter = 1e-4
+        if self.kind in ("flac", "wv"):  # each frame has a checksum
             self.stream.codec_context.options = {"err_detect": "crccheck+explode"}
+        self.jitter = 1e-4 if self.kind == "flac" else _JITTER_SECONDS
         self.first_stamp = float((self.stream.start_time or 0) * self.stream.time_base)
         self.position = 0.0  # seconds
+        self.decoded_to = 0  # bytes
         self.damaged_at: list[float] = []
+        self.gaps_at: list[float] = []
         check_length(self.path, self._stated_seconds())
 
     def _stated_seconds(self) -> float:
-        stated = self.container.format.name.startswith(_STATE_THEIR_LENGTH) and self.stream.duration
+        stated = self.kind in _STATE_THEIR_LENGTH and self.stream.duration
         return float(stated * self.stream.time_base) if stated else 0.0
 
+    def _packets(self) -> Iterator[Any]:
+        try:
+            yield from self.container.demux(self.stream)
+        except av.FFmpegError:
+            if not self.position:
+                raise
+            message = f"{self.path}: is damaged or cut at {self.position:.2f} s, and nothing after that was read"
+            warnings.warn(LostAudioWarning(message), stacklevel=1)
+
     def _frames(self) -> Iterator[Any]:
-        for packet in self.container.demux(self.stream):
+        for packet in self._packets():
             try:
-                yield from packet.decode()
+                frames = packet.decode()
             except av.FFmpegError:
                 if not bytes(packet).startswith((b"TAG", b"APETAGEX")):  # which lie between joined MP3 files
                     self.damaged_at.append(self.position)
+                continue
+            if self.kind == "mp3" and self.position and bytes(packet).startswith(bytes(16)):  # skipped without a word
+                self.damaged_at.append(self.position)
+            self.decoded_to = max(self.decoded_to, (packet.pos or 0) + packet.size)
+            yield from frames
 
     def blocks(self, start: float) -> Iterator[Block]:
         for block in self._in_time(max(start - _RUN_UP_SECONDS, 0)):
@@ -70,10 +90,9 @@ class _Track:
 
     def _in_time(self, sought: float) -> Iterator[Block]:
         """The decoded frames, with silence wherever the time stamps show that audio is missing."""
-        origin = None  # the time stamp of position 0
+        origin = self.first_stamp if sought else None  # the time stamp of position 0
         if sought:
-            origin = self.first_stamp
-            self.container.seek(int((origin + sought) / self.stream.time_base), stream=self.stream)
+            self.container.seek(int((self.first_stamp + sought) / self.stream.time_base), stream=self.stream)
         for number, frame in enumerate(self._frames()):
             samples = _as_floats(frame)
             if sought and number == 0:
@@ -83,22 +102,39 @@ class _Track:
                     origin = frame.time - self.position
                 elif (gap := frame.time - origin - self.position) > self.jitter:
                     check_length(self.path, self.position + gap)
-                    self.damaged_at.append(self.position)
+                    self.gaps_at.append(self.position)
                     yield from _silence(round(gap * frame.sample_rate), samples.shape[1], frame.sample_rate)
             yield Block(samples, frame.sample_rate)
 
-    def _warn(self) -> None:
+    def _unread_bytes(self) -> int:
+        """Those after the last packet that was decoded, unless they are a tag."""
+        with ByteRange(self.path, self.piece.start + self.decoded_to, self.piece.end) as rest:
+            is_tag = b"APETAGEX" in (rest.read(_LARGEST_LAST_PACKET_BYTES) or b"")
+        return 0 if is_tag else self.piece.end - self.piece.start - self.decoded_to
+
+    def _losses(self) -> Iterator[str]:
         # A broken last packet is only the end of a file that was cut short.
-        if inside := [seconds for seconds in self.damaged_at if seconds < self.position]:
-            message = f"{self.path}: is damaged at {inside[0]:.2f} s"
-            message += f" and up to {inside[-1]:.2f} s" if inside[-1] - inside[0] > _JITTER_SECONDS else ""
-            warnings.warn(LostAudioWarning(f"{message}; the rest was read"), stacklevel=1)
+        places = [seconds for seconds in self.damaged_at if seconds < self.position]
+        if places := sorted(places + (self.gaps_at if self.kind in _NEVER_PAUSE else [])):
+            until = f" and up to {places[-1]:.2f} s" if places[-1] - places[0] > _JITTER_SECONDS else ""
+            yield f"is damaged at {places[0]:.2f} s{until}; the rest was read"
+
+    def _remarks(self) -> Iterator[str]:
+        if self.gaps_at and self.kind not in _NEVER_PAUSE:
+            yield f"has gaps in its sound, the first at {self.gaps_at[0]:.2f} s, which were filled with silence"
         if (stated := self._stated_seconds()) > self.position + _JITTER_SECONDS:
-            message = f"{self.path}: its header says {stated:.2f} s; the {self.position:.2f} s that it holds were read"
-            warnings.warn(InputWarning(message), stacklevel=1)
+            yield f"its header says {stated:.2f} s; the {self.position:.2f} s that it holds were read"
+        elif self.kind in _END_WITH_AUDIO and (unread := self._unread_bytes()) > _LARGEST_LAST_PACKET_BYTES:
+            yield f"its last {unread:,} bytes, after {self.position:.2f} s, could not be decoded"
+        if (delay := self.first_stamp - (self.container.start_time or 0) / av.time_base) > _JITTER_SECONDS:
+            yield f"its sound starts {delay:.2f} s into the video, and times count from there"
         if (tracks := len(self.container.streams.audio)) > 1:
-            message = f"{self.path}: has {tracks} audio tracks, and only the first was read"
-            warnings.warn(InputWarning(message), stacklevel=1)
+            yield f"has {tracks} audio tracks, and only the first was read"
+
+    def _warn(self) -> None:
+        for kind, messages in ((LostAudioWarning, self._losses()), (InputWarning, self._remarks())):
+            for message in messages:
+                warnings.warn(kind(f"{self.path}: {message}"), stacklevel=1)
 
 
 def _as_floats(frame: Any) -> np.ndarray:

@@ -59,7 +59,7 @@ def opened(piece: Piece) -> Iterator[soundfile.SoundFile]:
             file = _open_whole(piece, stack)
             if piece.length_in_header == "too short":
                 file = _open_past_header(piece, file, stack)
-            if not 0 < file.frames < _UNKNOWN_LENGTH or file.format == "MP3":
+            if not 0 < file.frames < _UNKNOWN_LENGTH or file.subtype.startswith("MPEG"):
                 raise UnsuitedError
             check_length(piece.path, file.frames / file.samplerate)
             yield file
@@ -91,7 +91,7 @@ def decode(piece: Piece, start: float, duration: float | None) -> Iterator[Block
 def _warn_of_header(piece: Piece, file: soundfile.SoundFile) -> None:
     seconds = f"{file.frames / file.samplerate:.2f} s"
     if piece.length_in_header != "right":
-        cause = "its header is unfinished" if piece.length_in_header == "too short" else "is shorter than it should be"
+        cause = "its header is unfinished" if piece.length_in_header == "too short" else "seems to be cut short"
         warnings.warn(InputWarning(f"{piece.path}: {cause}; the {seconds} that it holds were read"), stacklevel=1)
     if file.format in _UNCHECKED_FORMATS and file.subtype in _SAMPLE_BYTES:
         unread = piece.end - piece.start - file.frames * file.channels * _SAMPLE_BYTES[file.subtype]

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, Literal
 
 _SCAN_BYTES = 1 << 22
 _SMALLEST_PIECE_BYTES = 256
-_UNKNOWN_LENGTH = 0xFFFFFFFF
+_STAND_IN_LENGTH = 0x7F000000  # programs that write to a pipe state this many bytes or more
 _CHUNKED_FILE = re.compile(rb"(RIFF|RIFX|RF64|BW64|FORM)....(WAVE|AIFF|AIFC)", re.DOTALL)
 _CHUNK_NAME = re.compile(rb"[\w ]{4}")
 _APPENDED_TAGS = (b"ID3", b"TAG", b"APETAGEX")
@@ -22,6 +22,16 @@ _ID3_TAG = re.compile(rb"ID3[\x02-\x04]\x00[\x00\x10\x40\x80][\x00-\x7f]{4}([A-Z
 _MPEG_FRAME = re.compile(rb"\xff[\xe0-\xff]")
 _FLAC_START = re.compile(rb"fLaC[\x00\x80]\x00\x00\x22")
 _OGG_START = re.compile(rb"OggS\x00\x02")
+_LARGEST_OGG_PAGE_BYTES = 65_307
+# How other containers begin, and how far into the file that signature lies.
+_OTHER_STARTS = (
+    (re.compile(rb"ftyp[ -~]{4}\x00\x00"), 4),  # MP4
+    (re.compile(rb"\x1aE\xdf\xa3.{1,8}B\x86\x81\x01", re.DOTALL), 0),  # Matroska
+    (re.compile(rb"0&\xb2u\x8ef\xcf\x11"), 0),  # WMA
+    (re.compile(rb"caff\x00\x01\x00\x00"), 0),
+    (re.compile(rb"riff\x2e\x91\xcf\x11"), 0),  # W64
+    (re.compile(rb"RIFF....AVI LIST", re.DOTALL), 0),
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +66,7 @@ class ByteRange(io.RawIOBase):
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         origin = {io.SEEK_SET: self.start, io.SEEK_CUR: self.file.tell(), io.SEEK_END: self.end}[whence]
-        return self.file.seek(max(origin + offset, self.start)) - self.start
+        return self.file.seek(min(max(origin + offset, self.start), self.end)) - self.start
 
     def close(self) -> None:
         self.file.close()
@@ -69,13 +79,16 @@ def find_pieces(path: Path) -> list[Piece]:
     with path.open("rb") as file:
         head = file.read(16)
         if _CHUNKED_FILE.match(head):
-            return list(_chunked_pieces(path, file, size))
+            return _chunked_pieces(path, file, size)
         if _FLAC_START.match(head):
             return [_flac_piece(path, file, *span) for span in _joined_spans(file, size, _FLAC_START)]
         if _OGG_START.match(head):
-            return [Piece(path, *span) for span in _joined_spans(file, size, _OGG_START)]
+            return [_ogg_piece(path, file, *span) for span in _joined_spans(file, size, _OGG_START)]
         if head.startswith(b"ID3") or _MPEG_FRAME.match(head):
             return [Piece(path, *span, "unreliable") for span in _spans_between_tags(file, size)]
+        for signature, offset in _OTHER_STARTS:
+            if signature.match(head, offset):
+                return [Piece(path, *span) for span in _joined_spans(file, size, signature, offset)]
     return [Piece(path, 0, size)]
 
 
@@ -86,13 +99,13 @@ def _read_at(file: BinaryIO, position: int, count: int) -> bytes:
 
 def _positions_of(file: BinaryIO, size: int, signature: re.Pattern[bytes]) -> Iterator[int]:
     for first in range(0, size, _SCAN_BYTES):
-        content = _read_at(file, first, _SCAN_BYTES + 16)
+        content = _read_at(file, first, _SCAN_BYTES + 32)
         yield from (first + match.start() for match in signature.finditer(content) if match.start() < _SCAN_BYTES)
 
 
-def _joined_spans(file: BinaryIO, size: int, signature: re.Pattern[bytes]) -> list[tuple[int, int]]:
+def _joined_spans(file: BinaryIO, size: int, signature: re.Pattern[bytes], offset: int = 0) -> list[tuple[int, int]]:
     """Cut before each signature. Two that lie close together begin one file's streams, such as video and audio."""
-    found = list(_positions_of(file, size, signature))
+    found = [position - offset for position in _positions_of(file, size, signature)]
     starts = [0, *(start for before, start in pairwise(found) if start - before >= _SMALLEST_PIECE_BYTES)]
     return list(zip(starts, [*starts[1:], size], strict=True))
 
@@ -110,6 +123,23 @@ def _spans_between_tags(file: BinaryIO, size: int) -> list[tuple[int, int]]:
     return [(start, end) for start, end in spans if end - start >= _SMALLEST_PIECE_BYTES] or [(0, size)]
 
 
+def _ogg_piece(path: Path, file: BinaryIO, start: int, end: int) -> Piece:
+    """The last page of a whole stream is marked as such."""
+    tail_start = max(start, end - _LARGEST_OGG_PAGE_BYTES)
+    is_whole = re.search(rb"OggS\x00[\x04\x05]", _read_at(file, tail_start, end - tail_start))
+    return Piece(path, start, end, "right" if is_whole else "too long")
+
+
+def _first_flac_frame(file: BinaryIO, start: int) -> bytes:
+    """The first bytes after the blocks of metadata."""
+    position = start + 4
+    while len(block := _read_at(file, position, 4)) == 4:
+        position += 4 + int.from_bytes(block[1:])
+        if block[0] & 0x80:  # the last block
+            break
+    return _read_at(file, position, 5)
+
+
 def _flac_piece(path: Path, file: BinaryIO, start: int, end: int) -> Piece:
     """FLAC numbers its frames, so the header's length is right if the frame that it implies is the last."""
     header = _read_at(file, start + 8, 18)
@@ -124,7 +154,8 @@ def _flac_piece(path: Path, file: BinaryIO, start: int, end: int) -> Piece:
         return bool(re.search(rb"\xff\xf8.." + number, tail, re.DOTALL))
 
     right = 0 <= last_frame < 0x10FFFF and holds(last_frame) and not holds(last_frame + 1)
-    return Piece(path, start, end, "right" if right else "unreliable")
+    starts_at_zero = _first_flac_frame(file, start)[4:] == b"\0"  # not so if it was cut from a longer file
+    return Piece(path, start, end, "right" if right and starts_at_zero else "unreliable")
 
 
 @dataclass(frozen=True)
@@ -159,29 +190,29 @@ def _holds_only_zeros(file: BinaryIO, start: int, end: int) -> bool:
     return not any(_read_at(file, first, _SCAN_BYTES).strip(b"\0") for first in range(start, end, _SCAN_BYTES))
 
 
-def _chunked_pieces(path: Path, file: BinaryIO, size: int) -> Iterator[Piece]:
-    """WAV and AIFF. Whatever follows the samples is metadata, padding, another file, or more samples."""
-    start = 0
-    while start < size:
-        head = _read_at(file, start, 8)
-        big_endian = head[:4] in (b"FORM", b"RIFX")
-        stated_end = start + 8 + int.from_bytes(head[4:], "big" if big_endian else "little")
-        chunks = _chunks(file, start + 12, big_endian)
-        samples = next((chunk for chunk in chunks if chunk.name in (b"data", b"SSND")), None)
-        if samples is None or samples.end >= size:
-            cut_short = samples is not None and samples.end > size and samples.length < _UNKNOWN_LENGTH // 2 - 2**16
-            yield Piece(path, start, size, "too long" if cut_short else "right")
-            return
-        metadata = [chunk for chunk in chunks if chunk.end <= size or chunk.start <= stated_end <= chunk.end + 1]
-        end = metadata[-1].end if metadata else samples.end
-        following = _read_at(file, end, 16)
-        if another := _CHUNKED_FILE.search(following):
-            yield Piece(path, start, end)
-            start = end + another.start()
-            continue
-        is_padding = samples.length > 8 and (len(following) < 16 or _holds_only_zeros(file, end, size))
-        if metadata or is_padding or following.lstrip(b"\0").startswith(_APPENDED_TAGS):
-            yield Piece(path, start, size)
-        else:
-            yield Piece(path, start, size, "too short", samples.start + 8 * (samples.name == b"SSND"))
-        return
+def _chunked_piece(path: Path, file: BinaryIO, start: int, end: int) -> tuple[Piece, bool]:
+    """One WAV or AIFF file, and whether its chunks fill it. Metadata, padding or more samples may follow."""
+    head = _read_at(file, start, 8)
+    big_endian = head[:4] in (b"FORM", b"RIFX")
+    stated_end = start + 8 + int.from_bytes(head[4:], "big" if big_endian else "little")
+    chunks = _chunks(file, start + 12, big_endian)
+    samples = next((chunk for chunk in chunks if chunk.name in (b"data", b"SSND")), None)
+    if samples is None or samples.end >= end:
+        is_cut = samples is not None and samples.end > end and samples.length < _STAND_IN_LENGTH
+        return Piece(path, start, end, "too long" if is_cut else "right"), samples is None or samples.end == end
+    metadata = [chunk for chunk in chunks if chunk.end <= end or chunk.start <= stated_end <= chunk.end + 1]
+    explained = metadata[-1].end if metadata else samples.end
+    is_padding = samples.length > 8 and (end - explained < 16 or _holds_only_zeros(file, explained, end))
+    if metadata or is_padding or _read_at(file, explained, 16).lstrip(b"\0").startswith(_APPENDED_TAGS):
+        return Piece(path, start, end), end - explained < 16
+    return Piece(path, start, end, "too short", samples.start + 8 * (samples.name == b"SSND")), False
+
+
+def _chunked_pieces(path: Path, file: BinaryIO, size: int) -> list[Piece]:
+    """Only a file that its first header does not explain is searched for more headers."""
+    whole, is_explained = _chunked_piece(path, file, 0, size)
+    if is_explained:
+        return [whole]
+    head = _read_at(file, 0, 12)
+    signature = re.compile(head[:4] + b"...." + head[8:11], re.DOTALL)
+    return [_chunked_piece(path, file, *span)[0] for span in _joined_spans(file, size, signature)]

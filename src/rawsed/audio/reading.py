@@ -93,6 +93,8 @@ def _decode_file(path: Path, start: float = 0.0, duration: float | None = None) 
                 start -= seconds
                 continue
             yield from _decode(piece, start, duration)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be read as audio ({error.strerror})") from error
         except InputError:
             if piece == pieces[0]:
                 raise

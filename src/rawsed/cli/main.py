@@ -139,6 +139,8 @@ def detect(
 
     if plot == "" and is_stream(out):
         raise click.UsageError("With this -o, --plot needs its own folder.")
+    if plot == "-" or options["scores"] == Path("-"):
+        raise click.UsageError("--scores and --plot write folders, so they cannot go to standard output.")
     plots = None if plot is None else Path(plot or out.absolute().with_name(f"{out.absolute().stem}_plots"))
     if unread := Detection(inputs=audio, out=out, file_format=file_format, plots=plots, **options).run(_say):
         raise click.ClickException(f"{unread} of the recordings could not be read, in whole or in part")

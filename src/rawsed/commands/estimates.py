@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rawsed.detection.decoding import Decoder, Rule
-from rawsed.detection.score_tables import find_rules, is_score_table, read_rules, read_scores, rules_places
+from rawsed.detection.score_tables import find_rules, read_rules, read_scores, rules_places, score_tables
 from rawsed.errors import InputError, name_some
 from rawsed.evaluation.tolerances import THRESHOLDS
 from rawsed.files import relative_name
@@ -15,7 +15,7 @@ from rawsed.labels.pairing import pair_names
 from rawsed.labels.reading import label_files, read_labels, recording_named_by
 from rawsed.labels.table import Labels
 
-_THRESHOLD_IN_NAME = re.compile(r"(?P<system>.*?)(?<![\d.])(?P<threshold>0?\.\d+|1\.0+)")
+_THRESHOLD_IN_NAME = re.compile(r"(?P<system>.*?)(?<!\d)(?<!\d\.)(?P<threshold>0?\.\d+|1\.0+|^[01])")
 
 
 @dataclass
@@ -44,7 +44,7 @@ def _from_scores(folder: Path, tables: list[Path], others: list[Path], threshold
 def _thresholds_in_names(folder: Path, files: list[Path], reference: Labels) -> list[float]:
     """Each file's threshold, if the folder has one table for each and not one for each recording."""
     matches = [match for file in files if (match := _THRESHOLD_IN_NAME.fullmatch(file.stem))]
-    if len(matches) < len(files):
+    if len(matches) < len(files) or not any("." in match["threshold"] for match in matches):
         return []
     own_names = [recording_named_by(relative_name(file, folder)) for file in files]
     as_recordings = replace(Labels.of([], own_names), implied_names=frozenset(own_names))
@@ -74,6 +74,8 @@ def _at_threshold(labels: Labels, threshold: float, source: Path) -> Labels:
         return labels
     if "confidence" not in events or events.confidence.isna().any():
         raise InputError(f"{source}: --threshold needs a confidence for every event; --columns confidence= can name it")
+    if events.confidence.max() > 1:
+        raise InputError(f"{source}: --threshold needs confidences up to 1, not {events.confidence.max():g}")
     kept = events[events.confidence >= threshold]
     note = f"{source}: {len(kept)} of {len(events)} events have a confidence of {threshold:g} or more"
     return replace(labels, events=kept, notes=[*labels.notes, note])
@@ -83,7 +85,7 @@ def read_estimate(
     path: Path, reference: Labels, threshold: float | None, options: ReadOptions, audio: Mapping[str, Path]
 ) -> Estimate:
     files = [file for file in label_files(path) if file.name != "rules.json"] if path.is_dir() else []
-    if tables := [file for file in files if is_score_table(file, path)]:
+    if tables := score_tables(path, files):
         return _from_scores(path, tables, sorted(set(files) - set(tables)), threshold)
     if thresholds := _thresholds_in_names(path, files, reference):
         points = {file: read_labels(file, options, audio) for file in files}

@@ -16,6 +16,7 @@ from rawsed.evaluation.f_scores import FScores
 from rawsed.evaluation.ignoring import outside_ignored
 from rawsed.evaluation.intersection import Reference
 from rawsed.evaluation.tolerances import Tolerances
+from rawsed.labels.against_audio import check_within_audio
 from rawsed.labels.lists import read_durations
 from rawsed.labels.options import ReadOptions
 from rawsed.labels.pairing import pair_names
@@ -45,9 +46,10 @@ class Evaluation:
 
     def _read(self, audio: Mapping[str, Path]) -> tuple[Labels, Estimate]:
         """The two sides seldom have the same columns, so the user's apply where they fit. They must fit somewhere."""
+        is_told = self.options.columns or self.options.time_unit
         try:
             reference, estimate = self._read_with(replace(self.options, only_where_they_fit=True), audio)
-            if reference.followed_options or estimate.main.followed_options or not self.options.columns:
+            if reference.followed_options or estimate.main.followed_options or not is_told:
                 return reference, estimate
         except InputError:
             with suppress(InputError):  # the columns may overrule a header that looked clear
@@ -72,11 +74,15 @@ class Evaluation:
             return {estimate.files[0]: reference.files[0]}
         return matches
 
-    def _durations(self, reference: Labels, audio: Mapping[str, Path], of_scores: dict[str, float]) -> dict[str, float]:
+    def _durations(
+        self, reference: Labels, audio: Mapping[str, Path], of_scores: dict[str, float], required: bool
+    ) -> dict[str, float]:
         source = self.durations or self.audio
         known = read_durations(self.durations) if self.durations else of_scores
+        if not (audio or known or required):
+            return {}
         matches = pair_names(reference, audio or known, source or "the scores", lambda message: None)
-        if missing := [name for name in reference.files if name not in matches]:
+        if required and (missing := [name for name in reference.files if name not in matches]):
             where = f"{source}: has none for" if source else "give --durations or --audio for"
             raise InputError(f"PSDS needs each recording's duration; {where} {name_some(missing)}")
         return {name: audio_info(audio[match]).duration if audio else known[match] for name, match in matches.items()}
@@ -99,15 +105,17 @@ class Evaluation:
         unmatched = _unmatched(reference, estimate.main, matches, [main, *sweep], say)
         scores = FScores(reference.events, main, self.tolerances)
         results: dict[str, Any] = scores.summary()
+        of_scores = {matches[name]: seconds for name, seconds in estimate.durations.items() if name in matches}
+        durations = self._durations(reference, audio, of_scores, required=bool(sweep))
+        for events, source in ((reference.events, self.reference), (main, self.estimate)):
+            check_within_audio(events, durations, source)
         if sweep:
             from rawsed.evaluation.psds import Sweep  # psds_eval is slow to import
 
             (events,) = _merged([reference.events], "reference", say)
-            of_scores = {matches[name]: seconds for name, seconds in estimate.durations.items() if name in matches}
-            durations = self._durations(reference, audio, of_scores)
             results |= Sweep(Reference(events, durations), _merged(sweep, "estimated", say)).scores()
         elif self.durations:
-            say("--durations is not used: PSDS needs a folder of scores, or of tables by threshold")
+            say("There is no PSDS: it needs a folder of scores, or of tables by threshold")
         return results | {"classes": scores.by_class()} | unmatched
 
 

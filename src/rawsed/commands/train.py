@@ -17,13 +17,13 @@ from rawsed.audio.suffixes import AUDIO_SUFFIXES
 from rawsed.commands.training_data import BankData, LabelledData
 from rawsed.detection.decoding import Decoder
 from rawsed.detection.detector import Detector
-from rawsed.detection.model_file import model_bytes
+from rawsed.detection.model_file import model_bytes, save
 from rawsed.errors import Say, name_some
 from rawsed.evaluation.f_scores import FScores
 from rawsed.evaluation.tolerances import Tolerances
 from rawsed.evaluation.tuning import tune
 from rawsed.evaluation.variants import variant_rules
-from rawsed.files import visible_files
+from rawsed.files import text_name, visible_files
 from rawsed.labels.options import ReadOptions
 from rawsed.labels.reading import label_files
 from rawsed.labels.recordings import Recordings
@@ -36,7 +36,7 @@ from rawsed.models.devices import choose_device
 from rawsed.models.multiscale import MultiScale
 from rawsed.models.names import OWN_MODELS
 from rawsed.models.network import Network
-from rawsed.outputs import Outputs, is_stream
+from rawsed.outputs import Outputs
 from rawsed.training.cosine import cosine_training
 from rawsed.training.observer import Observer, Record
 from rawsed.training.segments import Segments
@@ -190,13 +190,13 @@ def _inputs(request: Request) -> Iterator[Path | None]:
 
 
 def _tracked_run(request: Request, sizes: Architecture, scratch: Path, say: Say) -> Run:
-    """The run in MLflow. A working folder that cannot be written gets no log, and still gives a model."""
+    """The run in MLflow. A working folder that MLflow cannot use gets no log, and still gives a model."""
     options = asdict(request)
     options |= options.pop("label_options")
     params = {key: value for key, value in options.items() if value or value == 0} | asdict(sizes)
     folder = Path()
     if not can_log_in(folder):
-        say("The working folder cannot be written, so this run is not kept in mlflow.db")
+        say("The working folder is read-only or its name is not UTF-8, so this run is not kept in mlflow.db")
         folder = scratch
     return Experiment("rawsed-train", folder).run(uuid.uuid4().hex, request.out.name, params, {})
 
@@ -216,8 +216,9 @@ def train(request: Request, started: float, say: Say) -> None:
             metrics = trainer.tune()
             outputs.write(request.out, model_bytes(trainer.detector))
             run.log_metrics({f"validation/{name}": value for name, value in metrics.items()})
-            if not is_stream(request.out):
-                run.attach(request.out)
+            copy = Path(scratch, "attached", text_name(request.out.name))  # the output may be a pipe
+            save(trainer.detector, copy)
+            run.attach(copy)
     if metrics:
         event, segment = metrics["event_f1_macro"], metrics["segment_f1_macro"]
         say(f"On the validation data that set the thresholds: macro event F1 {event:.3f}, segment F1 {segment:.3f}")

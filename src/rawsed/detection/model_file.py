@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
+from safetensors.torch import load as deserialise
 from safetensors.torch import save as serialise
 
 from rawsed.audio.bands import Band
@@ -22,6 +23,7 @@ from rawsed.models.catalogue import build
 from rawsed.models.devices import choose_device
 
 FORMAT_VERSION = 1
+_LARGEST_HEADER_BYTES = 100_000_000
 
 
 def describe(detector: Detector) -> dict[str, Any]:
@@ -46,6 +48,14 @@ def save(detector: Detector, path: Path) -> None:
         partial.write_bytes(model_bytes(detector))
 
 
+def _stored_description(path: Path) -> Any:
+    """From the file's JSON header. safetensors reads metadata only from a file whose name is UTF-8."""
+    with path.open("rb") as file:
+        length = int.from_bytes(file.read(8), "little")
+        header = json.loads(file.read(min(length, _LARGEST_HEADER_BYTES)))
+    return json.loads(header["__metadata__"]["rawsed"])
+
+
 def load(
     path: str | os.PathLike[str], device: str | torch.device | None = None, mixed_precision: bool = False
 ) -> Detector:
@@ -53,9 +63,8 @@ def load(
     if not Path(path).is_file():
         raise InputError(f"{path}: no such model file")
     try:
-        with safe_open(path, "pt") as file:
-            description = json.loads(file.metadata()["rawsed"])
-            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        description = _stored_description(Path(path))
+        weights = deserialise(Path(path).read_bytes())
         if description["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path}: was written by a newer rawsed; upgrade to open it")
         network = build(Architecture(**description["architecture"]))
@@ -64,7 +73,7 @@ def load(
         rules = [Rule(**rule) for rule in description["rules"]]
         detector = Detector(network, description["classes"], smoothing, rules, description["noise_level"])
         detector.bands = {name: Band(*band) for name, band in description.get("bands", {}).items()}
-    except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError) as error:
+    except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: is not a rawsed model file, or is damaged ({error})") from error
     network.to(choose_device(device)).eval()
     detector.mixed_precision = mixed_precision

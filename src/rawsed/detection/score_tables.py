@@ -76,26 +76,34 @@ def read_rules(path: Path, classes: Sequence[str]) -> list[Rule]:
         raise InputError(f"{path}: does not hold a rule for each class of the scores ({error})") from error
 
 
-def _header(path: Path) -> list[str]:
+def _first_rows(path: Path) -> list[list[str]]:
+    """The header and the row below it, which are empty if absent."""
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return next(split_rows(path, file.readline(), "\t"), (0, []))[1]
+        return [next(split_rows(path, file.readline(), "\t"), (0, []))[1] for _ in range(2)]
 
 
-def is_score_table(path: Path, folder: Path) -> bool:
-    """A column such as `label` marks a table of events, unless `rawsed detect` wrote the folder."""
-    if path.suffix.lower() not in (".tsv", ".txt", ".csv"):
-        return False
-    headings = [parse_heading(name) for name in _header(path)]
-    starts_with_times = [(one.key, one.unit or "s") for one in headings[:2]] == [("onset", "s"), ("offset", "s")]
-    of_events = any(one.key in _EVENT_KEYS for one in headings) and not find_rules(folder)
-    return starts_with_times and len(headings) > 2 and not of_events
+def score_tables(folder: Path, files: Sequence[Path]) -> list[Path]:
+    """Those of the files that hold frame scores: `onset`, `offset` and further columns.
+
+    Unless `rawsed detect` wrote the folder, a column such as `label` marks a table of events. So do frames that do not
+    start at 0 in most of the tables.
+    """
+    is_ours = find_rules(folder) is not None
+    starts_at_zero = {}
+    for path in (file for file in files if file.suffix.lower() in (".tsv", ".txt", ".csv")):
+        header, first_row = _first_rows(path)
+        headings = [parse_heading(name) for name in header]
+        has_times = [(one.key, one.unit or "s") for one in headings[:2]] == [("onset", "s"), ("offset", "s")]
+        if has_times and len(headings) > 2 and (is_ours or not any(one.key in _EVENT_KEYS for one in headings)):
+            starts_at_zero[path] = bool(first_row) and not first_row[0].strip("0.e+")
+    return list(starts_at_zero) if is_ours or 2 * sum(starts_at_zero.values()) > len(starts_at_zero) else []
 
 
 def read_scores(folder: Path, paths: Sequence[Path]) -> Scores:
     """The tables must have the same classes, and frames of one length from time 0."""
-    classes, tables = _header(paths[0])[2:], {}
+    classes, tables = _first_rows(paths[0])[0][2:], {}
     for path in paths:
-        own = _header(path)[2:]
+        own = _first_rows(path)[0][2:]
         if sorted(own) != sorted(classes):
             raise InputError(f"{path}: its classes are not those of {paths[0]}")
         try:

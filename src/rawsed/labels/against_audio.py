@@ -3,18 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from rawsed.audio.reading import AudioInfo, audio_info
 from rawsed.errors import InputError
 from rawsed.labels.names import match_names
 from rawsed.labels.pairing import pair_names
 from rawsed.labels.table import Labels, join_tables
 from rawsed.labels.tabular import ENDS_IN, IN_SAMPLES
-
-if TYPE_CHECKING:
-    from rawsed.audio.reading import AudioInfo
 
 
 class _Recordings:
@@ -23,9 +20,7 @@ class _Recordings:
         self.source = source
         self.matches = pair_names(labels, audio, source, say=lambda message: None)
 
-    def info(self, name: str, need: str) -> "AudioInfo":
-        from rawsed.audio.reading import audio_info  # most labels are read without any audio
-
+    def info(self, name: str, need: str) -> AudioInfo:
         match = self.matches.get(name) or match_names([name], self.audio, self.source).get(name)
         if match is None:
             hint = "which is not among the recordings" if self.audio else "so give the recordings with --audio"
@@ -62,6 +57,17 @@ def _split_between_files(labels: Labels, recordings: _Recordings) -> Labels:
         notes=[*labels.notes, f"{recordings.source}: {len(rest)} selections run into the next file and were split"],
         foreign_paths=labels.foreign_paths | frozenset(rest.filename if labels.foreign_paths else ()),
     )
+
+
+def check_within_audio(events: pd.DataFrame, durations: Mapping[str, float], source: Path) -> None:
+    """A few events past a recording's end are slips. If most are, the times were misread."""
+    ends = events.filename.map(durations).astype(float)
+    outside = (events.onset >= ends) | (events.offset > 10 * ends)
+    if 2 * outside.sum() > len(events):
+        raise InputError(
+            f"{source}: {outside.sum()} of its {len(events)} events lie beyond the end of their recording. "
+            "Times must count from its start; if they are not in seconds, give --time-unit"
+        )
 
 
 def settle_with_audio(labels: Labels, doubts: Mapping[str, str], audio: Mapping[str, Path], source: Path) -> Labels:

@@ -18,6 +18,7 @@ class Cells:
     separator: str
     header: list[str]  # empty if the table has none
     rows: list[Row]
+    titles: str = ""  # the text above the header
     headings: list[Heading] = field(init=False)
     _columns: dict[int, list[str]] = field(init=False, default_factory=dict)
 

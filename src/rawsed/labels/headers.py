@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from rawsed.errors import InputError
@@ -37,14 +37,16 @@ def _has_row_names(header: list[str], rows: list[Row]) -> bool:
 
 def _below_header(path: Path, text: str, separator: str, line: int) -> Cells:
     """Repeats of the header are dropped."""
-    (_, header), *below = (row for row in split_rows(path, text, separator) if row[0] >= line)
+    every_row = list(split_rows(path, text, separator))
+    titles = [" ".join(cells) for _, cells in takewhile(lambda row: row[0] < line, every_row)]
+    (_, header), *below = every_row[len(titles) :]
     rows = [row for row in below if row[1] != header]
     if separator == " ":
         header = _without_comment_mark(header)
         rows = [row for row in rows if not _is_comment(row[1])]
     if header[-1] and _has_row_names(header, rows):
         header = ["", *header]
-    return Cells(path, separator, header, rows)
+    return Cells(path, separator, header, rows, "\n".join(titles))
 
 
 def _has_another_separator(cells: list[str], below: list[str], separator: str) -> bool:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import takewhile
 
 
 def _keys(text: str) -> tuple[str, ...]:
@@ -15,8 +16,8 @@ def _keys(text: str) -> tuple[str, ...]:
 KEYS = {
     "file": _keys(
         "filename beginpath beginfile infile file audiofile audiofilename soundfile soundfiles recording filepath "
-        "audiopath path fname clip audio wavfile wav wavname fileid audioid recordingid recordingname clipid clipname "
-        "segmentid ytid videoid"
+        "audiopath sourcefile path fname clip audio wavfile wav wavname fileid audioid recordingid recordingname "
+        "clipid clipname segmentid ytid videoid"
     ),
     "folder": _keys("folder subfolder directory dir"),
     "site": _keys("site siteid location station deployment recorder indir"),
@@ -35,8 +36,8 @@ KEYS = {
     ),
     "confidence": _keys("confidence detprob score probability prob conf"),
     "channel": _keys("channel"),
-    "low_hz": _keys("low lowfreq lowfrequency lowf fmin minfreq minf freqmin freqlow bottomfreq"),
-    "high_hz": _keys("high highfreq highfrequency highf fmax maxfreq maxf freqmax freqhigh topfreq"),
+    "low_hz": _keys("lowhz lowfreq lowfrequency lowf fmin minfreq minf freqmin freqlow bottomfreq"),
+    "high_hz": _keys("highhz highfreq highfrequency highf fmax maxfreq maxf freqmax freqhigh topfreq"),
     # Raven's, for a table that spans several files or was checked
     "selection": _keys("selection"),
     "file_offset": _keys("fileoffset"),
@@ -48,6 +49,10 @@ _ASIDE = _keys(
     "view notes note comment comments remarks annotator verified checked classprob individual selec index unnamed0 "
     "annotationfile lat lon latitude longitude week overlap sensitivity minconf specieslist model date"
 )
+# Label columns that name the same thing, so that the best can be taken without asking.
+SAME_LABELS = (_keys("species commonname scientificname speciescode speciesname"), _keys("manualid autoid"))
+# Columns that might hold the class, but not a recording's name.
+NEVER_FILES = _keys("sex age quality certainty observer behaviour behavior context call type stage")
 KNOWN_KEYS = {key for keys in (*KEYS.values(), _ASIDE) for key in keys}
 _UNITS = {
     "s": _keys("s sec secs second seconds"),
@@ -105,9 +110,15 @@ def words_of(text: str) -> list[str]:
 def parse_heading(text: str) -> Heading:
     words = words_of(text)
     whole_key = "".join(words)
+    if "ss" in words[1:]:  # a pattern, as in ELAN's `Begin Time - hh:mm:ss.ms`
+        return Heading(
+            text, whole_key, "".join(takewhile(lambda word: word not in ("h", "hh", "mm", "ss"), words)), "s"
+        )
     if (
         len(words) < 2 or words[-1] not in UNIT_OF_WORD or (words[-1] == "min" and whole_key in KNOWN_KEYS)
     ):  # such as t_min
         return Heading(text, whole_key, whole_key, None)
+    if words[-1] in ("hz", "khz") and words[:-1] in (["low"], ["high"]):  # without the unit, these may be classes
+        return Heading(text, whole_key, f"{words[0]}hz", words[-1])
     name = words[:-2] if words[-2] == "in" else words[:-1]
     return Heading(text, whole_key, "".join(name), UNIT_OF_WORD[words[-1]])

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, field
 
 from rawsed.labels.cells import Cells
-from rawsed.labels.headings import DIALECTS, KEYS, KNOWN_KEYS, RAVEN, Dialect
+from rawsed.labels.headings import DIALECTS, KEYS, KNOWN_KEYS, NEVER_FILES, RAVEN, Dialect
 from rawsed.labels.options import NO_COLUMN, TIME_UNITS, ReadOptions
 from rawsed.labels.roles import TIME_ROLES, kind_of, roles_by_heading, roles_by_shape, shape_of, told_roles
+from rawsed.labels.table import COLUMNS
 
 PRESENT = frozenset({"1", "1.0", "true", "pos"})
 UNCERTAIN = "unk"
@@ -14,7 +15,10 @@ _VERDICTS = frozenset({"pos", "neg", UNCERTAIN})
 _FLAGS = PRESENT | _VERDICTS | {"0", "0.0", "false"}
 _PLACE_KEYS = (*KEYS["site"], *KEYS["folder"], "date", "annotationfile")
 _NUMBERING = re.compile(r"(?<![a-z])(id|idx|code|cluster|type)$", re.IGNORECASE)  # so 0 and 1 are not flags
-_MEASUREMENT = re.compile(r"\(|freq|amplitude|power|snr|_db\b|distance", re.IGNORECASE)
+_UNIT_IN_TITLE = re.compile(r"\b(ms|msec|milliseconds?|in samples|in minutes)\b")
+_MEASUREMENT = re.compile(
+    r"\((.{1,3}|dB.*|bits|samples|frames)\)|freq|amplitude|power|snr|_db\b|distance", re.IGNORECASE
+)
 
 
 @dataclass
@@ -24,8 +28,12 @@ class Layout:
     columns: dict[str, int] = field(default_factory=dict)  # by role
     class_columns: list[int] = field(default_factory=list)  # each says whether the class in its heading is present
     time_units: dict[int, str] = field(default_factory=dict)
-    followed_options: bool = False  # whether `ReadOptions.columns` applied
+    followed_options: bool = False  # whether the user's columns or time unit applied
     doubt: str | None = None  # why the table may be about more recordings than the one that it is named after
+
+    def only_lists_files(self) -> bool:
+        """Whether the table has no events: it is empty, or holds nothing but names."""
+        return not self.cells.rows or (not self.cells.header and list(self.columns) == ["file"] and not self.unused())
 
     def unused(self) -> list[int]:
         used = {*self.columns.values(), *self.class_columns}
@@ -84,7 +92,7 @@ def _settle_missing_label(layout: Layout) -> None:
     cells = layout.cells
     unknown = _unknown_columns(layout)
     flagged = [one for one in unknown if _holds(cells, one, _FLAGS) and not _NUMBERING.search(cells.header[one])]
-    candidates = [one for one in unknown if not _MEASUREMENT.search(cells.header[one])]
+    candidates = [one for one in unknown if not _is_measurement(layout, one)]
     if flagged and set(candidates) <= set(flagged) and "label" not in layout.columns:
         layout.class_columns = flagged
         return
@@ -95,6 +103,12 @@ def _settle_missing_label(layout: Layout) -> None:
     if candidates:
         names = ", ".join(cells.header[one] for one in candidates)
         raise cells.unclear(f"the label could be in {names}", f"--label-column COLUMN, or {NO_COLUMN} for no label")
+
+
+def _is_measurement(layout: Layout, column: int) -> bool:
+    """Raven gives every measurement a unit in brackets."""
+    heading = layout.cells.headings[column].text
+    return bool(_MEASUREMENT.search(heading)) or (layout.dialect is RAVEN and "(" in heading)
 
 
 def _check_ends(layout: Layout) -> None:
@@ -109,16 +123,17 @@ def _check_ends(layout: Layout) -> None:
 def _check_second_column(layout: Layout) -> None:
     """Without a header, class numbers beside the onsets look like ends in whole seconds."""
     cells = layout.cells
-    if shape_of(cells) == "NW" and len(cells.values(1)) < len(cells.rows):
+    if shape_of(cells) == "NW" and (len(cells.rows) > 2 or len(cells.values(1)) < len(cells.rows)):
         example = "--columns onset=1,label=2, or offset=2 or duration=2"
-        raise cells.unclear("column 2 repeats whole numbers, which may be classes", example)
+        raise cells.unclear("column 2 holds only whole numbers, which may be classes", example)
 
 
 def _doubt_about_files(layout: Layout) -> str | None:
     """Without a file column, an unknown one may name the recordings, and so may a site or date that varies."""
     cells = layout.cells
     places = [one for one in cells.find_all(_PLACE_KEYS) if len(cells.values(one)) > 1]
-    unknown = [one for one in _unknown_columns(layout) if not _MEASUREMENT.search(cells.headings[one].text)]
+    unknown = [one for one in _unknown_columns(layout) if not _is_measurement(layout, one)]
+    unknown = [one for one in unknown if cells.headings[one].key not in NEVER_FILES]
     for column in [*places, *unknown]:
         if all(cells.texts(column)) and kind_of(cells, column) != "N":
             remedy = f"--columns file=COLUMN, or file={NO_COLUMN} if all rows are of one recording"
@@ -130,10 +145,12 @@ def _time_units(layout: Layout, told_unit: str | None) -> dict[int, str]:
     """A heading's own unit wins. One without a unit beside one that is not in seconds could be in either."""
     cells = layout.cells
     columns = [layout.columns[role] for role in (*TIME_ROLES, "file_offset") if role in layout.columns]
-    stated = [cells.headings[column].unit if column < cells.width else None for column in columns]
+    stated = [cells.headings[column].unit for column in columns]
     own = {column: unit if unit in TIME_UNITS else None for column, unit in zip(columns, stated, strict=True)}
     if not told_unit and None in own.values() and set(own.values()) - {None, "s"}:
         raise cells.unclear("only some of its times have a unit", "--time-unit")
+    if not told_unit and None in own.values() and (mention := _UNIT_IN_TITLE.search(cells.titles)):
+        raise cells.unclear(f"the text above the table says {mention[0]!r}", "--time-unit")
     units = {column: unit or told_unit or "s" for column, unit in own.items()}
     if "samples" in units.values() and len(set(units.values())) > 1:
         raise cells.unclear("only some of its times are in samples", "--columns")
@@ -144,7 +161,7 @@ def _assigned(cells: Cells, dialect: Dialect, told: dict[str, int | None]) -> di
     """The known roles, with the user's in their place."""
     if told.keys() & {"offset", "duration"}:
         told = {"offset": None, "duration": None} | told
-    known = roles_by_heading(cells, dialect, told) if cells.header else roles_by_shape(cells)
+    known = roles_by_heading(cells, dialect, told) if cells.header else roles_by_shape(cells, told)
     columns = {role: column for role, column in known.items() if role not in told and column not in told.values()}
     columns |= {role: column for role, column in told.items() if column is not None}
     needless = ["duration"] if "offset" in columns else []
@@ -157,14 +174,14 @@ def find_layout(cells: Cells, options: ReadOptions) -> Layout:
     dialect = next((one for one in DIALECTS.values() if keys.issuperset(one.marks)), Dialect(()))
     told = told_roles(cells, options)
     layout = Layout(cells, dialect, _assigned(cells, dialect, told), followed_options=bool(told))
-    if "onset" not in layout.columns and cells.rows:
+    if "onset" not in layout.columns and not layout.only_lists_files():
         remedy = "--columns onset=COLUMN,offset=COLUMN,label=COLUMN,file=COLUMN (or duration=), and any --time-unit"
         raise cells.unclear("does not say which column holds the onsets", remedy)
     _settle_verdicts(layout)
     if "label" not in told and not layout.class_columns and not any(cells.texts(layout.columns.get("label"))):
         if cells.header:
             _settle_missing_label(layout)
-        elif layout.unused() and not roles_by_shape(cells):
+        elif layout.unused() and not roles_by_shape(cells, told):
             raise cells.unclear("does not say which column holds the labels", f"--columns label=COLUMN or {NO_COLUMN}")
     if "offset" not in told:
         _check_ends(layout)
@@ -172,5 +189,8 @@ def find_layout(cells: Cells, options: ReadOptions) -> Layout:
         _check_second_column(layout)
     if "file" not in layout.columns and not dialect.names_every_file and not told.keys() & {"file", "onset"}:
         layout.doubt = _doubt_about_files(layout)
-    layout.time_units = _time_units(layout, options.time_unit)
+    is_in_seconds = options.only_where_they_fit and cells.header[: len(COLUMNS)] == COLUMNS and not told
+    layout.time_units = _time_units(layout, "s" if is_in_seconds else options.time_unit)
+    if options.time_unit and not is_in_seconds:
+        layout.followed_options |= any(cells.headings[column].unit is None for column in layout.time_units)
     return layout

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from rawsed.errors import InputError
 
-ROLES = ("file", "onset", "offset", "duration", "label", "confidence", "channel", "low_hz", "high_hz")
+ROLES = ("file", "onset", "offset", "duration", "label", "confidence", "channel", "low_hz", "high_hz", "valid")
 TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "min": "minutes", "samples": "samples"}
 NO_COLUMN = "none"
 _OTHER_SPELLINGS = {"filename": "file", "event_label": "label"}
@@ -17,7 +17,7 @@ class ReadOptions:
     time_unit: str | None = None  # of the time columns whose headings give none
     ignored_labels: tuple[str, ...] = ()
     unlisted_are_empty: bool = False  # whether a recording that the labels do not mention has no events
-    # For files from different sources: one that `columns` does not fit, or that rawsed wrote, is read as it is.
+    # For files from different sources: one that they do not fit, or that rawsed wrote, is read as it is.
     only_where_they_fit: bool = False
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from itertools import combinations
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from rawsed.errors import InputError, Say, name_some
@@ -78,10 +79,18 @@ def _by_affixes(names: Collection[str], recordings: Collection[str], source: obj
     return {name: matches[guess] for name, guess in guessed.items() if guess in matches}
 
 
+def _root(name: str) -> tuple[str, ...]:
+    """The drive and first folder of an absolute path, and nothing for a relative one."""
+    path = PureWindowsPath(name)
+    return path.parts[:2] if path.anchor else ()
+
+
 def _by_last_folders(paths: Collection[str], recordings: Collection[str], source: object) -> dict[str, str]:
+    """Two paths below the same root are on one machine, so they are different files."""
     short = without_common_folders(paths)
     matches = match_names(short.values(), recordings, source)
-    return {path: matches[name] for path, name in short.items() if name in matches}
+    fits = {path: matches[name] for path, name in short.items() if name in matches}
+    return {path: recording for path, recording in fits.items() if _root(path) != _root(recording)}
 
 
 def pair_names(
@@ -95,8 +104,8 @@ def pair_names(
     matches = match_names(labels.files, recordings, source)
     if matches or not labels.files:
         return matches
-    if labels.foreign_paths:
-        matches = _by_last_folders(labels.foreign_paths, recordings, source)
+    if absolute := [name for name in labels.files if _root(name)]:
+        matches = _by_last_folders(absolute, recordings, source)
     elif names := labels.files if implied else labels.implied_names:
         matches = _by_affixes(names, recordings, source)
     if matches:

@@ -1,7 +1,7 @@
 """Reading a label file of any supported format, or a folder of them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +25,10 @@ from rawsed.outputs import untouched_results
 
 LABEL_SUFFIXES = frozenset({".tsv", ".csv", ".txt", ".ann", ".xlsx", ".jams", ".json", ".textgrid", ".rttm"})
 _OFTEN_NOT_LABELS = (".json", ".xlsx")
-_NEVER_LABELS = re.compile(r"~\$.*|BirdNET_analysis_params\.csv")  # Excel's lock files, and BirdNET's settings
+# Excel's lock files, notes, and the settings that BirdNET and DAS keep beside their results
+_NEVER_LABELS = re.compile(
+    r"~\$.*|(readme|licen[cs]e)\.txt|BirdNET_analysis_params\.csv|.*_definitions\.csv", re.IGNORECASE
+)
 _LABEL_ENDING = re.compile(
     r"(\.BirdNET\.[a-z.]+|(\.Table\.\d+)?([._](selections|audacity|labels|annotations))?)\.[^./]*$", re.IGNORECASE
 )
@@ -45,13 +48,15 @@ def recording_named_by(file_name: str) -> str:
     return _LABEL_ENDING.sub("", file_name)
 
 
+def _without_events(recording: str) -> Labels:
+    return Labels(event_table(), [recording], notes=["empty, so no events"], implied_names=frozenset([recording]))
+
+
 def _read_file(path: Path, recording: str, options: ReadOptions) -> tuple[Labels, Doubts]:
     """A file that names no recording speaks for `recording`."""
     text = read_text(path)
     if not text.strip():
-        return Labels(
-            event_table(), [recording], notes=["empty, so no events"], implied_names=frozenset([recording])
-        ), {}
+        return _without_events(recording), {}
     if path.suffix.lower() in (".jams", ".json") or text.lstrip().startswith("{"):
         return read_json(path, text, recording), {}
     if is_textgrid(text):
@@ -85,8 +90,6 @@ def _apart_by_folder(parts: dict[str, Labels]) -> dict[str, Labels]:
 def _each_event_once(parts: list[Labels]) -> pd.DataFrame:
     """One event in two files, such as Scaper's JAMS and text pair, counts once. Twins within a file stay."""
     events = join_tables(part.events for part in parts)
-    if len({name for part in parts for name in part.files}) == sum(len(part.files) for part in parts):
-        return events
     identity = events[[column for column in (*COLUMNS, "channel") if column in events]].round(6)
     identity["source"] = [number for number, part in enumerate(parts) for _ in range(len(part.events))]
     identity["twin"] = identity.groupby(list(identity.columns), dropna=False).cumcount()
@@ -94,16 +97,17 @@ def _each_event_once(parts: list[Labels]) -> pd.DataFrame:
 
 
 def _joined(folder: Path, parts: dict[str, Labels], passed_over: list[str]) -> Labels:
-    counts: dict[str, int] = defaultdict(int)
-    for note in (note for part in parts.values() for note in part.notes):
-        counts[note] += 1
+    counts = Counter(note for part in parts.values() for note in part.notes)
     notes = [f"{folder}, {count} of {len(parts)} files: {note}" for note, count in counts.items()]
     if passed_over:
         notes.append(f"{folder}: passed over, since not label files of a known kind: {name_some(passed_over)}")
     listed = list(_apart_by_folder(parts).values())
+    sources = Counter(name for part in listed for name in part.files)
+    if shared := [name for name, count in sources.items() if count > 1]:
+        notes.append(f"{folder}: several files have labels for {name_some(shared)}, and their events are pooled")
     return Labels(
-        _each_event_once(listed),
-        list(dict.fromkeys(name for part in listed for name in part.files)),
+        _each_event_once(listed) if shared else join_tables(part.events for part in listed),
+        list(sources),
         join_tables(part.ignored for part in listed),
         notes,
         frozenset().union(*(part.implied_names for part in listed)),
@@ -120,6 +124,8 @@ def _read_folder(folder: Path, options_for: Mapping[Path, ReadOptions]) -> tuple
         try:
             parts[name], own_doubts = _read_file(file, recording_named_by(name), options)
             doubts |= own_doubts
+            if not parts[name].files:  # only a header, as BirdNET writes where it finds nothing
+                parts[name] = _without_events(recording_named_by(name))
         except NotLabelsError:
             if file.suffix.lower() not in _OFTEN_NOT_LABELS:
                 raise

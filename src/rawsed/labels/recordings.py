@@ -10,6 +10,7 @@ from tqdm import tqdm
 from rawsed.audio.reading import audio_by_name, audio_info, is_plain_wav, read_blocks
 from rawsed.audio.writing import write_blocks
 from rawsed.errors import InputError, Say, name_some
+from rawsed.labels.against_audio import check_within_audio
 from rawsed.labels.lists import read_durations
 from rawsed.labels.options import ReadOptions
 from rawsed.labels.pairing import pair_names
@@ -82,6 +83,7 @@ def labels_for(audio: Path, paths: Mapping[str, Path], source: Path, options: Re
     if missing := [name for name in labels.files if name not in matches]:
         say(f"Labels without audio, left out: {len(missing)} ({name_some(missing)})")
     labels = labels.renamed(matches)
+    check_within_audio(labels.events, {name: audio_info(paths[name]).duration for name in labels.files}, source)
     unlisted = sorted(set(paths) - set(labels.files))
     if unlisted and options.unlisted_are_empty:
         say(f"Audio without labels, taken to have no events: {len(unlisted)} ({name_some(unlisted)})")
@@ -95,11 +97,6 @@ def labels_for(audio: Path, paths: Mapping[str, Path], source: Path, options: Re
 def _inside_audio(events: pd.DataFrame, durations: Mapping[str, float], source: Path, say: Say) -> pd.DataFrame:
     """Cut events at their recording's end, and leave out those that then have no length."""
     ends = events.filename.map(durations).astype(float)
-    if 2 * (outside := events.onset >= ends).sum() > len(events):
-        raise InputError(
-            f"{source}: {outside.sum()} of its {len(events)} events begin after their recording ends; "
-            "if the times are not in seconds, give --time-unit"
-        )
     if len(events) and (events.offset == events.onset).all():
         raise InputError(f"{source}: its {len(events)} events were read as points; training needs events with lengths")
     if (late := events.offset > ends + 0.001).any():

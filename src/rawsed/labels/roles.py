@@ -3,7 +3,7 @@
 import re
 
 from rawsed.labels.cells import Cells
-from rawsed.labels.headings import KEYS, Dialect, parse_heading
+from rawsed.labels.headings import KEYS, SAME_LABELS, Dialect, parse_heading
 from rawsed.labels.names import is_audio_name
 from rawsed.labels.numbers import is_time
 from rawsed.labels.options import NO_COLUMN, ReadOptions
@@ -17,7 +17,7 @@ _SHAPES = {
     "[NW]{2}[TW-]?": ("onset", "offset", "label"),  # Audacity
     "[NW]{2}TN": ("onset", "offset", "label", "confidence"),  # BirdNET's for Audacity
     "[NW]{2}[TW]A": ("onset", "offset", "label", "file"),
-    "A": ("file", "onset", "offset"),  # recordings without events
+    "A": ("file",),  # recordings without events
     "A[NW]{2}[TW-]?": ("file", "onset", "offset", "label"),  # DCASE
     "A[NW]{2}TN": ("file", "onset", "offset", "label", "confidence"),
     "AT[NW]{2}T[TW]*": ("file", "scene", "onset", "offset", "label"),  # TUT
@@ -38,11 +38,12 @@ def shape_of(cells: Cells) -> str:
     return "".join(kind_of(cells, column) for column in range(cells.width)).rstrip("-")
 
 
-def roles_by_shape(cells: Cells) -> dict[str, int]:
+def roles_by_shape(cells: Cells, told: dict[str, int | None]) -> dict[str, int]:
     shape = shape_of(cells)
+    if re.fullmatch("[NW]{2}N", shape) and (told.get("label") == 2 or not all(map(is_time, cells.values(2)))):
+        shape = "NNT"  # labels that look like numbers
     roles = next((roles for pattern, roles in _SHAPES.items() if re.fullmatch(pattern, shape)), ())
-    count = len(roles) if shape == "A" else len(shape)
-    return {role: column for column, role in enumerate(roles[:count]) if role in KEYS}
+    return {role: column for column, role in enumerate(roles[: len(shape)]) if role in KEYS}
 
 
 def _time_column(cells: Cells, role: str, keys: tuple[str, ...]) -> int | None:
@@ -50,7 +51,8 @@ def _time_column(cells: Cells, role: str, keys: tuple[str, ...]) -> int | None:
     found = cells.find_all(keys)
     if len(found) > 1:
         found = [one for one in found if cells.headings[one].key not in ("time", "timestamp")] or found
-        found = [one for one in found if cells.headings[one].unit == "s"] or found
+        if all(cells.headings[one].unit != "min" for one in found):  # minutes and seconds may be parts of one time
+            found = [one for one in found if cells.headings[one].unit == "s"] or found
     is_standard = {"onset", "offset"} <= {heading.whole_key for heading in cells.headings}
     if len({tuple(cells.texts(column)) for column in found}) > 1 and not is_standard and role != "duration":
         names = " or ".join(map(cells.name_of, found))
@@ -59,27 +61,30 @@ def _time_column(cells: Cells, role: str, keys: tuple[str, ...]) -> int | None:
 
 
 def _label_column(cells: Cells, keys: tuple[str, ...]) -> int | None:
-    """The best known column that is filled. It must have a label wherever another has."""
-    found = cells.find_all(keys)
+    """The best known column that is filled, if no other could as well be the one."""
+    found = [column for column in cells.find_all(keys) if kind_of(cells, column) != "A"]
     filled = [column for column in found if any(cells.texts(column))]
     if not filled or cells.headings[filled[0]].key == "eventlabel":
         return next(iter(filled or found), None)
     best, *others = filled
     for other in others:
-        if any(rival and not own for own, rival in zip(cells.texts(best), cells.texts(other), strict=True)):
-            cause = f"the label could be in {cells.name_of(best)}, which has gaps, or in {cells.name_of(other)}"
-            raise cells.unclear(cause, "--label-column COLUMN")
+        pair = {cells.headings[best].key, cells.headings[other].key}
+        is_better = "label" in pair or any(pair <= set(group) for group in SAME_LABELS)
+        has_gaps = any(rival and not own for own, rival in zip(cells.texts(best), cells.texts(other), strict=True))
+        if has_gaps or not (is_better or cells.texts(best) == cells.texts(other)):
+            first = cells.name_of(best) + (", which has gaps," if has_gaps else "")
+            raise cells.unclear(f"the label could be in {first} or in {cells.name_of(other)}", "--label-column COLUMN")
     return best
 
 
 def _file_column(cells: Cells, keys: tuple[str, ...]) -> int | None:
-    """The best known column, or one that adds the folders to it. Failing those, one that holds only audio names."""
+    """A column of audio files' names, or else the best known one. Another that adds the folders to it is better."""
     found = cells.find_all(keys)
     filled = [column for column in found if any(cells.texts(column))]
-    if not filled:
-        unknown = (column for column, heading in enumerate(cells.headings) if heading.key not in KEYS["end_file"])
-        named = (column for column in unknown if cells.rows and all(map(is_audio_name, cells.texts(column))))
-        return next(named, next(iter(found), None))
+    others = [column for column, heading in enumerate(cells.headings) if heading.key not in (*keys, *KEYS["end_file"])]
+    of_audio = (one for one in [*filled, *others] if cells.rows and all(map(is_audio_name, set(cells.texts(one)))))
+    if not filled or kind_of(cells, filled[0]) == "W":  # which may only number the rows
+        return next(of_audio, next(iter(filled or found), None))
     for other in filled[1:]:
         pairs = list(zip(cells.texts(filled[0]), cells.texts(other), strict=True))
         if len(set(pairs)) > len(cells.values(filled[0])) and all(path.endswith(name) for name, path in pairs):

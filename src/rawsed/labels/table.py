@@ -33,7 +33,7 @@ class Labels:
     notes: list[str] = field(default_factory=list)  # for the user, on how the files were read
     implied_names: frozenset[str] = frozenset()  # those of `files` that come from a label file's own name
     foreign_paths: frozenset[str] = frozenset()  # those that are paths on the machine that made the labels
-    followed_options: bool = False  # whether any file was read by the columns that the user gave
+    followed_options: bool = False  # whether any file was read by the user's columns or time unit
 
     @classmethod
     def of(cls, rows: Iterable[Event], files: Iterable[str] = ()) -> "Labels":

@@ -20,7 +20,10 @@ from rawsed.labels.table import COLUMNS, OPTIONAL_COLUMNS, Labels, event_table
 IN_SAMPLES = "in_samples"
 ENDS_IN = "ends_in"  # the next file, for a Raven selection that runs into it
 _ROUNDING_OF_FILE_OFFSET = 0.001
-_REJECTED = ("n", "no", "0", "false", "neg")
+# What a column such as `Valid` may say of a row. An empty cell has not been checked, and counts.
+_ACCEPTED = PRESENT | {"", "y", "yes", "t", "present", "x", "ok"}
+_REJECTED = {"n", "no", "0", "0.0", "false", "f", "neg", "absent", "not_present", "not present"}
+_UNSURE = {UNCERTAIN, "?", "unknown", "unsure", "maybe"}
 _NO_EVENT = "nocall"  # BirdNET's label for a recording in which it found nothing
 _LIST = re.compile(r"\[.*\]")
 _LIST_ITEM = re.compile(r"""(['"])(?P<label>.*?)\1""")
@@ -69,15 +72,12 @@ def _check_order(layout: Layout, onsets: np.ndarray, offsets: np.ndarray) -> Non
         raise layout.cells.error(row, f"{cause}, give --columns onset={onset},duration={offset}")
 
 
-def _check_last_row(cells: Cells, names: np.ndarray, only_names_a_clip: np.ndarray) -> None:
-    """A remark below the table would pass for a recording without events."""
-    if (
-        only_names_a_clip[-1]
-        and is_audio_name(names[0])
-        and not is_audio_name(names[-1])
-        and len(cells.rows[-1][1]) == 1
-    ):
-        raise cells.error(-1, f"{names[-1]!r} is neither an event nor the name of an audio file; delete it")
+def _check_remarks(cells: Cells, names: np.ndarray, only_names_a_clip: np.ndarray) -> None:
+    """Among the names of audio files, a remark would pass for a recording without events."""
+    if is_audio_name(names[0]):
+        for row in np.flatnonzero(only_names_a_clip):
+            if not is_audio_name(names[row]):
+                raise cells.error(row, f"{names[row]!r} is neither an event nor the name of an audio file; delete it")
 
 
 def _frequencies(layout: Layout, column: int) -> np.ndarray:
@@ -123,6 +123,13 @@ def _rows_marked(rows: pd.DataFrame, cells: Cells, columns: list[int], marks: Co
     return pd.concat(marked).sort_index(kind="stable")
 
 
+def _accepted_and_unsure(rows: pd.DataFrame, cells: Cells, column: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    if unknown := {text for text in cells.texts(column) if text.lower() not in _ACCEPTED | _REJECTED | _UNSURE}:
+        cause = f"{cells.name_of(column)} holds {min(unknown)!r}, which is neither yes nor no"
+        raise cells.unclear(cause, f"y and n in that column, or --columns valid={NO_COLUMN}")
+    return rows[_is_marked(rows, cells, column, _ACCEPTED)], rows[_is_marked(rows, cells, column, _UNSURE)]
+
+
 def _one_label_per_row(rows: pd.DataFrame, key: str) -> pd.DataFrame:
     """AudioSet lists several as `a,b`, and OpenSoundscape as `['a', 'b']`."""
     if key == "positivelabels":
@@ -155,7 +162,7 @@ def _event_rows(layout: Layout, names: np.ndarray) -> pd.DataFrame:
     skipped = only_names_a_clip | (np.isnan(onsets) & ~(offsets > 0) & layout.dialect.lists_classes)
     cells.refuse_rows((np.isnan(onsets) | np.isnan(offsets)) & ~skipped, "an event needs both an onset and an offset")
     _check_order(layout, onsets, offsets)
-    _check_last_row(cells, names, only_names_a_clip)
+    _check_remarks(cells, names, only_names_a_clip)
     rows = pd.DataFrame(dict(zip(COLUMNS, (names, onsets, offsets, labels), strict=True)) | _optional_columns(layout))
     if "samples" in layout.time_units.values():
         rows[IN_SAMPLES] = True
@@ -169,10 +176,11 @@ def read_table(layout: Layout, recording: str) -> Labels:
     cells = layout.cells
     columns = layout.columns
     names = _names(layout, recording)
-    cells.refuse_rows(names == "", f"the file name is missing; if the table has none, give --columns file={NO_COLUMN}")
+    hint = "" if any(names) else f"; if the table has none, give --columns file={NO_COLUMN}"
+    cells.refuse_rows(names == "", f"the file name is missing{hint}")
     files = list(dict.fromkeys(names)) if "file" in columns else [recording]
     implied = frozenset() if "file" in columns else frozenset(files)
-    if not cells.rows:
+    if layout.only_lists_files():
         return Labels(event_table(), files, implied_names=implied)
     rows = _event_rows(layout, names)
     notes = []
@@ -180,8 +188,7 @@ def read_table(layout: Layout, recording: str) -> Labels:
     if "selection" in columns:
         rows = _once_per_selection(rows, cells.texts(columns["selection"]))
     if "valid" in columns:
-        ignored = rows[_is_marked(rows, cells, columns["valid"], [UNCERTAIN])]
-        rows = rows[~_is_marked(rows, cells, columns["valid"], [*_REJECTED, UNCERTAIN])]
+        rows, ignored = _accepted_and_unsure(rows, cells, columns["valid"])
         notes.append(f"rows that {cells.name_of(columns['valid'])} rejects are no events")
     if layout.class_columns:
         ignored = _rows_marked(rows, cells, layout.class_columns, [UNCERTAIN])

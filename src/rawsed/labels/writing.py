@@ -119,10 +119,10 @@ def paths_for(names: Iterable[str], folder: Path, ending: str) -> dict[str, Path
 def label_paths(names: Sequence[str], out: Path, file_format: str) -> dict[str, Path]:
     """Where each recording's events go. A per-recording format makes `out` a folder unless it names a .txt file."""
     if file_format not in PER_RECORDING_ENDINGS:
-        if out.is_dir():
+        if out.is_dir() and not is_stream(out):
             raise InputError(f"{out}: is a folder, but {file_format} output is one file")
         return dict.fromkeys(names or [""], out)
-    if out.is_dir() or not (out.suffix or out.exists() or is_stream(out)):
+    if not is_stream(out) and (out.is_dir() or not (out.suffix or out.exists())):
         return paths_for(names, out, PER_RECORDING_ENDINGS[file_format])
     if len(names) > 1:
         raise InputError(f"{out}: {file_format} keeps one file per recording, so give a folder for these {len(names)}")
