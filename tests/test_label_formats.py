@@ -184,6 +184,7 @@ REFUSED = {
     ),
     "two filled labels": ("start,end,annotation,species\n1,2,faint,wren\n", "or in 'species'", "--label-column"),
     "an unknown verdict": ("start,end,label,valid\n1,2,wren,nein\n", "holds 'nein'", "valid=none"),
+    "numbered events": ("Event,Start,End,Call\n1,1,2,wren\n2,3,4,owl\n", "could be in Call", "--label-column"),
     "an unknown end": ("start,until,label\n1,2,wren\n", "'until' may hold", "offset=COLUMN"),
     "two ends": ("start,end,offset,label\n1,2,30,wren\n", "'offset' or 'end'", "--columns offset="),
     "an unknown file column": ("take,start,end,label\na,1,2,wren\nb,1,2,owl\n", "'take' may name", "file=COLUMN"),

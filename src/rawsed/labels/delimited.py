@@ -87,6 +87,7 @@ def split_rows(path: Path, text: str, separator: str) -> Iterator[Row]:
 
 
 def top_rows(path: Path, text: str) -> dict[str, list[Row]]:
-    """The first rows, as each separator would split them."""
+    """The first rows, as each separator that they hold would split them."""
     top = "".join(islice(io.StringIO(text[:1_000_000]), 20 * _TOP_ROWS))
-    return {separator: list(islice(split_rows(path, top, separator), _TOP_ROWS)) for separator in SEPARATORS}
+    present = [separator for separator in SEPARATORS if separator in top or separator == "\t"]  # tab: one column
+    return {separator: list(islice(split_rows(path, top, separator), _TOP_ROWS)) for separator in present}

@@ -52,7 +52,7 @@ def _below_header(path: Path, text: str, separator: str, line: int) -> Cells:
 def _has_another_separator(cells: list[str], below: list[str], separator: str) -> bool:
     """Whether a row is only split by chance: a title above a table, or a label with several words."""
     stronger = "[\t;|,]" if separator == " " else "\t"
-    if any(re.search(stronger, cell) for cell in cells):
+    if re.search(stronger, "".join(cells)):
         return True
     return len(cells) > 1 and len(below) == 1 and bool(re.search("[\t;|]", below[0]) or separator == " ")
 
@@ -62,7 +62,7 @@ def find_headed(path: Path, text: str, fit: HeaderTest) -> Cells | None:
     candidates = []
     for separator, rows in top_rows(path, text).items():
         for (line, cells), (_, below) in pairwise([*rows, (0, [])]):
-            if _has_another_separator(cells, below, separator):
+            if is_time(cells[0]) or _has_another_separator(cells, below, separator):
                 continue
             if score := fit(_without_comment_mark(cells) if separator == " " else cells, below):
                 candidates.append((separator == " ", -score, line, separator))
@@ -80,9 +80,7 @@ def _event_header_test(told: Collection[str]) -> HeaderTest:
         roles = {role for role, known in KEYS.items() if keys.intersection(known)}
         times = roles & {"onset", "offset", "duration"}
         is_above_times = not any(map(is_time, cells)) and (not below or any(map(is_time, below)))
-        if (len(times) > 1 and not is_time(cells[0])) or (
-            is_above_times and (times or (told_keys and told_keys <= keys))
-        ):
+        if len(times) > 1 or (is_above_times and (times or (told_keys and told_keys <= keys))):
             return len(roles) + len(keys & told_keys)
         return 0
 
@@ -108,7 +106,7 @@ def _first_data_row(path: Path, text: str, options: ReadOptions) -> tuple[str, R
     if not data[separator]:
         raise NotLabelsError(f"{path}: is not a label file: its first rows hold no times")
     told_second_column = any(options.columns.get(role, "").isdecimal() for role in ("offset", "duration", "label"))
-    if told_second_column and data[","] and all(len(cells) == 1 for _, cells in data[separator]):
+    if told_second_column and data.get(",") and all(len(cells) == 1 for _, cells in data[separator]):
         separator = ","  # so `1,2` is two cells
     return separator, data[separator][0]
 

@@ -60,9 +60,17 @@ def _time_column(cells: Cells, role: str, keys: tuple[str, ...]) -> int | None:
     return next(iter(found), None)
 
 
+def _holds_no_labels(cells: Cells, column: int) -> bool:
+    """`Sound` may hold the recordings' names, and `Event` may number the rows."""
+    texts = cells.texts(column)
+    if cells.headings[column].key == "event" and len(texts) > 1:
+        return texts == [str(number) for number in range(1, len(texts) + 1)]
+    return cells.headings[column].key == "sound" and kind_of(cells, column) == "A"
+
+
 def _label_column(cells: Cells, keys: tuple[str, ...]) -> int | None:
     """The best known column that is filled, if no other could as well be the one."""
-    found = [column for column in cells.find_all(keys) if kind_of(cells, column) != "A"]
+    found = [column for column in cells.find_all(keys) if not _holds_no_labels(cells, column)]
     filled = [column for column in found if any(cells.texts(column))]
     if not filled or cells.headings[filled[0]].key == "eventlabel":
         return next(iter(filled or found), None)

@@ -11,11 +11,14 @@ OPTIONAL_COLUMNS = ["confidence", "channel", "low_hz", "high_hz"]  # numbers, wi
 UNNAMED_CLASS = "event"
 EVERY_CLASS = ""  # as the label of an ignored stretch
 _LONG_SECONDS = 2.5
+_TIMES = {"onset": float, "offset": float}
+_NO_EVENTS = pd.DataFrame(columns=COLUMNS).astype(_TIMES)  # copying this is much faster than making it
 Event = tuple[str, float, float, str]
 
 
 def event_table(rows: Iterable[Event] = ()) -> pd.DataFrame:
-    return pd.DataFrame(list(rows), columns=COLUMNS).astype({"onset": float, "offset": float})
+    listed = list(rows)
+    return pd.DataFrame(listed, columns=COLUMNS).astype(_TIMES) if listed else _NO_EVENTS.copy()
 
 
 def _renamed(events: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:

@@ -103,6 +103,8 @@ def _optional_columns(layout: Layout) -> dict[str, np.ndarray]:
 
 def _once_per_selection(rows: pd.DataFrame, selections: list[str]) -> pd.DataFrame:
     """Raven repeats a selection for each view, and may label only one of them."""
+    if len(set(selections)) == len(selections):
+        return rows
     numbered = rows.assign(selection=[selections[row] or f"row {row}" for row in rows.index])
     same_place = ["selection", "filename", "onset", "offset"]
     has_label = (numbered.event_label != "").groupby([numbered[key] for key in same_place]).transform("any")
@@ -168,7 +170,7 @@ def _event_rows(layout: Layout, names: np.ndarray) -> pd.DataFrame:
         rows[IN_SAMPLES] = True
     if "end_file" in layout.columns and (others := _files_run_into(layout, names)).notna().any():
         rows[ENDS_IN] = others
-    return rows[~skipped]
+    return rows[~skipped] if skipped.any() else rows
 
 
 def read_table(layout: Layout, recording: str) -> Labels:
@@ -195,8 +197,8 @@ def read_table(layout: Layout, recording: str) -> Labels:
         rows = _rows_marked(rows, cells, layout.class_columns, PRESENT)
     elif "label" in columns and (key := cells.headings[columns["label"]].key) != "eventlabel":
         rows = _one_label_per_row(rows, key)
-        if (nothing := rows.event_label == _NO_EVENT).any():
-            rows = rows[~nothing]
+        if _NO_EVENT in cells.texts(columns["label"]):
+            rows = rows[rows.event_label != _NO_EVENT]
             notes.append(f"rows labelled {_NO_EVENT!r} are no events")
     is_foreign = "file" in columns and cells.headings[columns["file"]].key == "beginpath"
     return Labels(
