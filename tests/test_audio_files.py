@@ -169,6 +169,12 @@ def test_tags_and_padding_are_not_audio_and_flac_needs_no_length(tmp_path, name)
     assert audio_info(path).duration == 4
 
 
+def test_samples_that_look_like_a_chunk_are_still_samples(tmp_path):
+    content = patched(saved(sweep()), b"data", 4, (6000).to_bytes(4, "little"))
+    path = stored(tmp_path, "a.wav", patched(content, b"data", 6008, b"a1b2" + (500).to_bytes(4, "little")))
+    assert audio_info(path).duration == 4
+
+
 def test_a_tonal_vbr_mp3_has_no_glitch_between_blocks(tmp_path):
     tone = (0.3 * np.sin(2 * np.pi * 1000 * np.arange(70 * RATE) / RATE)).astype(np.float32)
     path = stored(tmp_path, "tone.mp3", saved(tone, "MP3", bitrate_mode="VARIABLE", compression_level=0.5))

@@ -9,7 +9,8 @@ import av
 import numpy as np
 
 from rawsed.audio.blocks import VALUES_PER_BLOCK, Block, check_length
-from rawsed.audio.pieces import ByteRange, Piece
+from rawsed.audio.byte_range import ByteRange
+from rawsed.audio.pieces import Piece
 from rawsed.errors import InputError, InputWarning, LostAudioWarning
 
 # Playlists are not among these, so a file can never make FFmpeg open another file or an address.
@@ -35,6 +36,8 @@ def decode(piece: Piece, start: float) -> Iterator[Block]:
 
 
 class _Track:
+    """A container's first audio track. It notes what goes wrong, and warns of that when it has been read."""
+
     def __init__(self, piece: Piece, container: Any) -> None:
         self.piece = piece
         self.path = piece.path

@@ -8,7 +8,8 @@ from contextlib import ExitStack, contextmanager
 import soundfile
 
 from rawsed.audio.blocks import VALUES_PER_BLOCK, Block, check_length
-from rawsed.audio.pieces import ByteRange, Piece
+from rawsed.audio.byte_range import ByteRange
+from rawsed.audio.pieces import Piece
 from rawsed.errors import InputWarning, LostAudioWarning
 
 _UNKNOWN_LENGTH = 2**62

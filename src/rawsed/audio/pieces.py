@@ -4,13 +4,12 @@ Decoders stop where the first header says the audio ends. That loses the rest of
 or whose recorder lost power before it could update the header.
 """
 
-import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import BinaryIO, Literal
 
 _SCAN_BYTES = 1 << 22
 _SMALLEST_PIECE_BYTES = 256
@@ -43,34 +42,6 @@ class Piece:
     end: int
     length_in_header: Literal["right", "too short", "too long", "unreliable"] = "right"
     samples_start: int = 0  # where the samples begin, if the header's length is too short
-
-
-class ByteRange(io.RawIOBase):
-    """Part of a file, which a decoder takes for a whole one."""
-
-    def __init__(self, path: Path, start: int, end: int) -> None:
-        self.file = path.open("rb")
-        self.start = start
-        self.end = end
-        self.file.seek(start)
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        remaining = max(self.end - self.file.tell(), 0)
-        return self.file.readinto(memoryview(buffer)[:remaining])
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        origin = {io.SEEK_SET: self.start, io.SEEK_CUR: self.file.tell(), io.SEEK_END: self.end}[whence]
-        return self.file.seek(min(max(origin + offset, self.start), self.end)) - self.start
-
-    def close(self) -> None:
-        self.file.close()
-        super().close()
 
 
 def find_pieces(path: Path) -> list[Piece]:
@@ -200,7 +171,12 @@ def _chunked_piece(path: Path, file: BinaryIO, start: int, end: int) -> tuple[Pi
     if samples is None or samples.end >= end:
         is_cut = samples is not None and samples.end > end and samples.length < _STAND_IN_LENGTH
         return Piece(path, start, end, "too long" if is_cut else "right"), samples is None or samples.end == end
-    metadata = [chunk for chunk in chunks if chunk.end <= end or chunk.start <= stated_end <= chunk.end + 1]
+    # Samples can look like a chunk by chance, but not like one that ends just where the file does.
+    metadata = [
+        chunk
+        for chunk in chunks
+        if chunk.name == b"LIST" or min(abs(chunk.end - end), abs(chunk.end - stated_end)) <= 1
+    ]
     explained = metadata[-1].end if metadata else samples.end
     is_padding = samples.length > 8 and (end - explained < 16 or _holds_only_zeros(file, explained, end))
     if metadata or is_padding or _read_at(file, explained, 16).lstrip(b"\0").startswith(_APPENDED_TAGS):
