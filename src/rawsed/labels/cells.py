@@ -1,5 +1,6 @@
 """A table of text cells, whose errors name the file and the line."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from rawsed.errors import InputError
 from rawsed.labels.delimited import Row
 from rawsed.labels.headings import Heading, parse_heading
+from rawsed.labels.names import is_audio_name
 
 MISSING = frozenset({"", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"})  # in a column of numbers
 
@@ -51,6 +53,12 @@ class Cells:
     def refuse_rows(self, faulty: np.ndarray, cause: str) -> None:
         if faulty.any():
             raise self.error(faulty.argmax(), cause)
+
+    def refuse_remarks(self, names: Sequence[str] | np.ndarray, rows: Iterable[int]) -> None:
+        """Among the names of audio files, a remark in one of these rows would pass for a recording without events."""
+        for row in rows:
+            if is_audio_name(names[0]) and not is_audio_name(names[row]):
+                raise self.error(row, f"{names[row]!r} is neither an event nor the name of an audio file; delete it")
 
     def name_of(self, column: int) -> str:
         text = self.headings[column].text

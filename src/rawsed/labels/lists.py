@@ -25,6 +25,7 @@ def read_list(path: Path, **columns: tuple[str, ...]) -> tuple[Cells, list[str]]
     names = cells.texts(cells.find(KEYS["file"]))
     if columns and "" in names:
         raise cells.error(names.index(""), "the file name is missing")
+    cells.refuse_remarks(names, (row for row, (_, texts) in enumerate(cells.rows) if names[row] and len(texts) == 1))
     return cells, names
 
 

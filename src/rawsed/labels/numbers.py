@@ -68,7 +68,7 @@ def _parse(cells: Cells, row: int, text: str, mark: str, seconds_per_unit: float
     if (mark in plain or " " in plain or plain.count(",") > 1) and _GROUPED[mark].fullmatch(plain):
         plain = re.sub(rf"[^\d{mark}]", "", plain)
     if mark == "," and _GROUPED[mark].fullmatch(plain) and "." in plain:
-        raise cells.error(row, f"{text!r} does not use the decimal mark of the table's times, {mark!r}")
+        raise cells.error(row, f"{text!r} does not use the decimal mark of the table's other numbers, {mark!r}")
     plain = plain.replace(",", ".")
     if seconds_per_unit and (clock := _CLOCK.fullmatch(plain)):
         minutes = 60 * float(clock["hours"] or 0) + float(clock["minutes"])
@@ -88,7 +88,7 @@ def _parse_column(cells: Cells, column: int, mark: str, seconds_per_unit: float 
 
 def holds_numbers(cells: Cells, column: int) -> bool:
     """Whether the filled cells have digits and no letters."""
-    text = "".join(cells.values(column))
+    text = unicodedata.normalize("NFKC", "".join(cells.values(column)))
     return bool(_ONLY_PLAIN_NUMBERS.fullmatch(re.sub(r"[\s,']", "", text))) and any(map(str.isdigit, text))
 
 
@@ -97,9 +97,9 @@ def read_numbers(cells: Cells, column: int) -> np.ndarray:
     return _parse_column(cells, column, _decimal_mark(cells, [column], often_thousands=False))
 
 
-def read_hertz(cells: Cells, column: int, time_columns: list[int]) -> np.ndarray:
-    """Like `read_numbers`, but 2,096 may well mean thousands, unless the times have decimal commas."""
-    if _decimal_mark(cells, time_columns, often_thousands=False) == ",":
+def read_hertz(cells: Cells, column: int, other_numbers: list[int]) -> np.ndarray:
+    """Like `read_numbers`, but 2,096 may well mean thousands, unless the other numbers have decimal commas."""
+    if _decimal_mark(cells, other_numbers, often_thousands=False) == ",":
         return _parse_column(cells, column, ",")
     return _parse_column(cells, column, _decimal_mark(cells, [column], often_thousands=True))
 

@@ -11,7 +11,6 @@ from rawsed.errors import InputError
 from rawsed.labels.cells import MISSING, Cells
 from rawsed.labels.headings import KEYS, RAVEN
 from rawsed.labels.layout import PRESENT, UNCERTAIN, Layout
-from rawsed.labels.names import is_audio_name
 from rawsed.labels.numbers import holds_numbers, read_hertz, read_numbers, read_times
 from rawsed.labels.options import NO_COLUMN
 from rawsed.labels.table import COLUMNS, OPTIONAL_COLUMNS, Labels, event_table
@@ -72,19 +71,12 @@ def _check_order(layout: Layout, onsets: np.ndarray, offsets: np.ndarray) -> Non
         raise layout.cells.error(row, f"{cause}, give --columns onset={onset},duration={offset}")
 
 
-def _check_remarks(cells: Cells, names: np.ndarray, only_names_a_clip: np.ndarray) -> None:
-    """Among the names of audio files, a remark would pass for a recording without events."""
-    if is_audio_name(names[0]):
-        for row in np.flatnonzero(only_names_a_clip):
-            if not is_audio_name(names[row]):
-                raise cells.error(row, f"{names[row]!r} is neither an event nor the name of an audio file; delete it")
-
-
 def _frequencies(layout: Layout, column: int) -> np.ndarray:
     cells = layout.cells
     if (cells.headings[column].unit or layout.dialect.frequency_unit) == "khz":
         return 1000 * read_numbers(cells, column)
-    return read_hertz(cells, column, list(layout.time_units))
+    others = [*layout.time_units, *(one for role, one in layout.columns.items() if role == "confidence")]
+    return read_hertz(cells, column, others)
 
 
 def _optional_columns(layout: Layout) -> dict[str, np.ndarray]:
@@ -164,7 +156,7 @@ def _event_rows(layout: Layout, names: np.ndarray) -> pd.DataFrame:
     skipped = only_names_a_clip | (np.isnan(onsets) & ~(offsets > 0) & layout.dialect.lists_classes)
     cells.refuse_rows((np.isnan(onsets) | np.isnan(offsets)) & ~skipped, "an event needs both an onset and an offset")
     _check_order(layout, onsets, offsets)
-    _check_remarks(cells, names, only_names_a_clip)
+    cells.refuse_remarks(names, np.flatnonzero(only_names_a_clip))
     rows = pd.DataFrame(dict(zip(COLUMNS, (names, onsets, offsets, labels), strict=True)) | _optional_columns(layout))
     if "samples" in layout.time_units.values():
         rows[IN_SAMPLES] = True
