@@ -1,10 +1,13 @@
-"""Measuring which frequencies a recording holds."""
+"""Whether a recording holds the frequencies that a model's classes use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from rawsed.errors import name_some
+
+_MOST_OF_A_BAND = 0.9  # a recording that reaches this share of a band's width is taken to hold it
 _FFT_SIZE = 512
 _WINDOW = np.kaiser(_FFT_SIZE, 12).astype(np.float32)  # leaks less than the noise of 16-bit audio
 _SAMPLES_BETWEEN_FRAMES = 8192
@@ -17,6 +20,21 @@ _PLATEAU_BINS = 16  # below a cliff; a tone's peak is narrower
 class Band(NamedTuple):
     low_hz: float
     high_hz: float
+
+
+def missing_band(highest_hz: float, bands: Mapping[str, Band], model_rate: int) -> str | None:
+    """What a model misses in a recording that ends at `highest_hz`. Without `bands`, any of its range may matter."""
+    limit = f"has no sound above {highest_hz / 1000:.3g} kHz"
+    lacking = [
+        f"{name} ({low / 1000:.3g} to {high / 1000:.3g} kHz)"
+        for name, (low, high) in bands.items()
+        if highest_hz < low + _MOST_OF_A_BAND * (high - low)
+    ]
+    if lacking:
+        return f"{limit}, so events may be missed of {name_some(lacking)}"
+    if not bands and highest_hz < _MOST_OF_A_BAND * model_rate / 2:
+        return f"{limit}, but the model hears up to {model_rate / 2000:g} kHz, so events may be missed"
+    return None
 
 
 class BandMeter:

@@ -169,9 +169,8 @@ def evaluate(
     from rawsed.commands.evaluate import Evaluation, as_text
     from rawsed.evaluation.tolerances import Tolerances
 
-    results = Evaluation(tolerances=Tolerances(collar, offset_share, segment), options=label_options, **options).run(
-        _say
-    )
+    tolerances = Tolerances(collar, offset_share, segment)
+    results = Evaluation(tolerances=tolerances, options=label_options, **options).run(_say)
     click.echo(json.dumps(results, indent=1) if as_json else as_text(results))
 
 

@@ -32,6 +32,13 @@ def _merged(tables: Iterable[pd.DataFrame], whose: str, say: Say) -> list[pd.Dat
     return [merged for _, merged in pairs]
 
 
+def _psds(events: pd.DataFrame, sweep: list[pd.DataFrame], durations: dict[str, float], say: Say) -> dict[str, float]:
+    from rawsed.evaluation.psds import Sweep  # psds_eval is slow to import
+
+    (merged,) = _merged([events], "reference", say)
+    return Sweep(Reference(merged, durations), _merged(sweep, "estimated", say)).scores()
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """One call of `rawsed evaluate`."""
@@ -75,17 +82,19 @@ class Evaluation:
         return matches
 
     def _durations(
-        self, reference: Labels, audio: Mapping[str, Path], of_scores: dict[str, float], required: bool
+        self, reference: Labels, audio: Mapping[str, Path], estimate: Estimate, matches: dict[str, str]
     ) -> dict[str, float]:
+        """Those of the reference's recordings that are known. PSDS needs them all."""
         source = self.durations or self.audio
+        of_scores = {matches[name]: seconds for name, seconds in estimate.durations.items() if name in matches}
         known = read_durations(self.durations) if self.durations else of_scores
-        if not (audio or known or required):
+        if not (audio or known or estimate.sweep):
             return {}
-        matches = pair_names(reference, audio or known, source or "the scores", lambda message: None)
-        if required and (missing := [name for name in reference.files if name not in matches]):
+        found = pair_names(reference, audio or known, source or "the scores", lambda message: None)
+        if estimate.sweep and (missing := [name for name in reference.files if name not in found]):
             where = f"{source}: has none for" if source else "give --durations or --audio for"
             raise InputError(f"PSDS needs each recording's duration; {where} {name_some(missing)}")
-        return {name: audio_info(audio[match]).duration if audio else known[match] for name, match in matches.items()}
+        return {name: audio_info(audio[match]).duration if audio else known[match] for name, match in found.items()}
 
     def run(self, say: Say) -> dict[str, Any]:
         audio = audio_by_name(self.audio) if self.audio else {}
@@ -105,15 +114,11 @@ class Evaluation:
         unmatched = _unmatched(reference, estimate.main, matches, [main, *sweep], say)
         scores = FScores(reference.events, main, self.tolerances)
         results: dict[str, Any] = scores.summary()
-        of_scores = {matches[name]: seconds for name, seconds in estimate.durations.items() if name in matches}
-        durations = self._durations(reference, audio, of_scores, required=bool(sweep))
-        for events, source in ((reference.events, self.reference), (main, self.estimate)):
-            check_within_audio(events, durations, source)
+        durations = self._durations(reference, audio, estimate, matches)
+        check_within_audio(reference.events, durations, self.reference)
+        check_within_audio(main, durations, self.estimate)
         if sweep:
-            from rawsed.evaluation.psds import Sweep  # psds_eval is slow to import
-
-            (events,) = _merged([reference.events], "reference", say)
-            results |= Sweep(Reference(events, durations), _merged(sweep, "estimated", say)).scores()
+            results |= _psds(reference.events, sweep, durations, say)
         elif self.durations:
             say("There is no PSDS: it needs a folder of scores, or of tables by threshold")
         return results | {"classes": scores.by_class()} | unmatched

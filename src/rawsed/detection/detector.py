@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from rawsed.audio.bands import Band, BandMeter
+from rawsed.audio.bands import Band, missing_band
 from rawsed.audio.filters import apply_taps
 from rawsed.audio.noise import gain_to, noise_level
 from rawsed.audio.reading import AudioStream, read_audio
@@ -16,12 +16,10 @@ from rawsed.detection.inference import frame_scores
 from rawsed.detection.scores import Scores, frame_edges
 from rawsed.detection.smoothing import Smoothing
 from rawsed.detection.sources import Audio, ChannelChoice, Source, chosen_channels
-from rawsed.errors import InputWarning, name_some
+from rawsed.errors import InputWarning
 from rawsed.labels.recordings import Recordings
 from rawsed.labels.table import join_tables
 from rawsed.models.network import Network
-
-_MOST_OF_A_BAND = 0.9  # a recording that reaches this share of a band's width is taken to hold it
 
 
 @dataclass
@@ -75,7 +73,7 @@ class Detector:
         return join_tables(tables)
 
     def source(self, audio: Audio, sample_rate: int | None = None, channel: int | None = None) -> Source:
-        return Source(audio, sample_rate, self.sample_rate, channel)
+        return Source(audio, sample_rate, self.sample_rate, channel, measure_band=bool(self.bands))
 
     def find(self, source: Source, on_scores: Callable[[np.ndarray], object] | None = None) -> list[Found]:
         """The rows of `detect`. Building a table would take as long as the network does on a short recording."""
@@ -85,22 +83,9 @@ class Detector:
 
     def _checked_scores(self, source: Source) -> Iterator[np.ndarray]:
         """`raw_scores`, and at their end a warning if the recording lacks frequencies that the classes use."""
-        source.meter = BandMeter(self.sample_rate) if self.bands else None
         yield from self.raw_scores(source)
-        highest = source.highest_frequency()
-        lacking = [
-            f"{name} ({low / 1000:.3g} to {high / 1000:.3g} kHz)"
-            for name, (low, high) in self.bands.items()
-            if highest < low + _MOST_OF_A_BAND * (high - low)
-        ]
-        if lacking:
-            cause = f"so events may be missed of {name_some(lacking)}"
-        elif not self.bands and highest < _MOST_OF_A_BAND * self.sample_rate / 2:
-            cause = f"but the model hears up to {self.sample_rate / 2000:g} kHz, so events may be missed"
-        else:
-            return
-        message = f"{source.title}: has no sound above {highest / 1000:.3g} kHz, {cause}"
-        warnings.warn(InputWarning(message), stacklevel=1)
+        if lack := missing_band(source.highest_frequency(), self.bands, self.sample_rate):
+            warnings.warn(InputWarning(f"{source.title}: {lack}"), stacklevel=1)
 
     def scores(
         self, audio: Audio, sample_rate: int | None = None, *, smooth: bool = True, channel: int | None = None

@@ -58,7 +58,9 @@ class _ArrayStream:
 class Source:
     """Its duration and highest frequency are known once its blocks have been read."""
 
-    def __init__(self, audio: Audio, rate: int | None, model_rate: int, channel: int | None) -> None:
+    def __init__(
+        self, audio: Audio, rate: int | None, model_rate: int, channel: int | None, measure_band: bool
+    ) -> None:
         if channel is not None and not (isinstance(channel, int | np.integer) and channel > 0):
             raise InputError(f"a channel is a number from 1, not {channel!r}")
         self.stream: AudioStream | _ArrayStream
@@ -69,7 +71,7 @@ class Source:
             self.stream = AudioStream(Path(audio), model_rate, channel)
             self.title = os.fspath(Path(audio))
         self.name = text_name(Path(self.title).name)
-        self.meter: BandMeter | None = None
+        self.meter = BandMeter(model_rate) if measure_band else None
 
     def __iter__(self) -> Iterator[np.ndarray]:
         samples = 0
