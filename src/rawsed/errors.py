@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 Say = Callable[[str], None]
@@ -14,6 +15,10 @@ class InputError(ValueError):
 
 class WriteError(InputError):
     """A result cannot be written, so the work stops instead of going on with the next input."""
+
+    @classmethod
+    def of(cls, path: Path, error: OSError) -> "WriteError":
+        return cls(f"{path}: cannot be written ({error.strerror})")
 
 
 class InputWarning(UserWarning):

@@ -28,9 +28,9 @@ def naming_write_faults(path: Path) -> Iterator[None]:
             with tempfile.TemporaryFile(dir=next(folder for folder in path.parents if folder.is_dir())) as probe:
                 probe.write(bytes(_PROBE_BYTES))
         except OSError as fault:
-            raise WriteError(f"{path}: cannot be written ({fault.strerror})") from error
+            raise WriteError.of(path, fault) from error
         if isinstance(error, OSError) and error.errno in _DISK_FAULTS:  # the failed write has freed its room again
-            raise WriteError(f"{path}: cannot be written ({error.strerror})") from error
+            raise WriteError.of(path, error) from error
         raise
 
 

@@ -96,7 +96,7 @@ class Outputs:
                 folder.mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=folder).close()
             except OSError as error:
-                raise WriteError(f"{path}: cannot be written ({error.strerror})") from error
+                raise WriteError.of(path, error) from error
             remove_partials(folder, self._claimed)
 
     def _checked_target(self, path: Path) -> Path:
@@ -166,4 +166,4 @@ def _streaming(path: Path) -> Iterator[Path]:
         except BrokenPipeError:
             raise
         except OSError as error:
-            raise WriteError(f"{path}: cannot be written ({error.strerror})") from error
+            raise WriteError.of(path, error) from error

@@ -1,6 +1,7 @@
 """From several channels to one."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -23,10 +24,12 @@ def to_mono(blocks: Iterable[np.ndarray], rate: int, channel: int | None, source
 
     NaN and infinity are refused, since they would spread through a network.
     """
-    for mono in _chosen(blocks, channel, source) if channel else _mixed(blocks, rate):
-        if not np.isfinite(mono).all():
-            raise InputError(f"{source}: holds samples that are NaN or infinite")
-        yield mono
+    for channels, alike in groupby(blocks, lambda block: block.shape[1]):
+        needs_mixing = channels > 1 and not channel
+        for mono in _mixed(alike, rate) if needs_mixing else _chosen(alike, channel or 1, source):
+            if not np.isfinite(mono).all():
+                raise InputError(f"{source}: holds samples that are NaN or infinite")
+            yield mono
 
 
 def _chosen(blocks: Iterable[np.ndarray], channel: int, source: object) -> Iterator[np.ndarray]:

@@ -15,7 +15,7 @@ from rawsed.errors import InputWarning, LostAudioWarning
 _UNKNOWN_LENGTH = 2**62
 _SAMPLE_BYTES = {"PCM_S8": 1, "PCM_U8": 1, "ULAW": 1, "ALAW": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4}
 _SAMPLE_BYTES |= {"FLOAT": 4, "DOUBLE": 8}
-_UNCHECKED_FORMATS = ("W64", "CAF", "AU", "NIST", "VOC")  # `find_pieces` does not look inside these
+_UNCHECKED_FORMATS = ("W64", "CAF", "AU", "NIST", "VOC")  # `find_pieces` does not check these headers
 _LARGEST_HEADER_BYTES = 1 << 14
 
 

@@ -40,8 +40,8 @@ def find_audio(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
     files = visible_files(folder)
-    suffixes = Counter(path.suffix.lower() for path in files)
-    if unknown := suffixes.keys() - AUDIO_SUFFIXES - COMPANION_SUFFIXES:
+    suffixes = {path.suffix.lower() for path in files}
+    if unknown := suffixes - AUDIO_SUFFIXES - COMPANION_SUFFIXES:
         names = name_some(path.name for path in files if path.suffix.lower() in unknown)
         warnings.warn(InputWarning(f"{folder}: passed over, since not named as audio: {names}"), stacklevel=1)
     return [path for path in files if path.suffix.lower() in AUDIO_SUFFIXES]
@@ -58,19 +58,24 @@ def audio_by_name(folder: Path, required: bool = True) -> dict[str, Path]:
     return paths
 
 
-def _version(path: Path) -> Hashable:
+def _unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: cannot be read as audio ({error.strerror})")
+
+
+def file_version(path: Path) -> Hashable:
+    """A cache key that changes when the file does."""
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     status = path.stat()
     return path, status.st_ino, status.st_size, status.st_mtime_ns
 
 
-@cached(LRUCache(_REMEMBERED_FILES), _version)
+@cached(LRUCache(_REMEMBERED_FILES), file_version)
 def _pieces(path: Path) -> list[Piece]:
     try:
         return find_pieces(path)
     except OSError as error:
-        raise InputError(f"{path}: cannot be read as audio ({error.strerror})") from error
+        raise _unreadable(path, error) from error
 
 
 def _decode(piece: Piece, start: float = 0.0, duration: float | None = None) -> Iterator[Block]:
@@ -94,7 +99,7 @@ def _decode_file(path: Path, start: float = 0.0, duration: float | None = None) 
                 continue
             yield from _decode(piece, start, duration)
         except OSError as error:
-            raise InputError(f"{path}: cannot be read as audio ({error.strerror})") from error
+            raise _unreadable(path, error) from error
         except InputError:
             if piece == pieces[0]:
                 raise
@@ -119,7 +124,7 @@ def _measure(piece: Piece) -> AudioInfo:
         return _count(_decode(piece), piece.path)
 
 
-@cached(LRUCache(_REMEMBERED_FILES), _version)
+@cached(LRUCache(_REMEMBERED_FILES), file_version)
 def audio_info(path: Path) -> AudioInfo:
     """What the file really holds. One whose header cannot be trusted is decoded to find out."""
     pieces = _pieces(path)
@@ -146,9 +151,8 @@ def resample_blocks(blocks: Iterable[np.ndarray], rate: int, new_rate: int) -> I
 
 def _mono_runs(blocks: Iterable[Block], channel: int | None, path: Path) -> Iterator[tuple[int, Iterator[np.ndarray]]]:
     """Each rate with its mono blocks. Files that were joined can differ in rate and channels."""
-    for (rate, channels), alike in groupby(blocks, lambda block: (block.rate, block.samples.shape[1])):
-        only = 1 if channels == 1 else None
-        yield rate, to_mono((block.samples for block in alike), rate, channel or only, path)
+    for (rate, _), alike in groupby(blocks, lambda block: (block.rate, block.samples.shape[1])):
+        yield rate, to_mono((block.samples for block in alike), rate, channel, path)
 
 
 def _first_seconds(blocks: Iterable[Block], seconds: float) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rawsed.detection.decoding import Decoder, Rule
-from rawsed.detection.score_tables import find_rules, read_rules, read_scores, rules_places, score_tables
+from rawsed.detection.score_tables import RULES_FILE, find_rules, read_rules, read_scores, rules_places, score_tables
 from rawsed.errors import InputError, name_some
 from rawsed.evaluation.tolerances import THRESHOLDS
 from rawsed.files import relative_name
@@ -48,7 +48,7 @@ def _thresholds_in_names(folder: Path, files: list[Path], reference: Labels) -> 
         return []
     own_names = [recording_named_by(relative_name(file, folder)) for file in files]
     as_recordings = replace(Labels.of([], own_names), implied_names=frozenset(own_names))
-    if len(pair_names(as_recordings, reference.files, folder, lambda message: None)) > 0:
+    if pair_names(as_recordings, reference.files, folder, lambda message: None):
         return []
     thresholds = [float(match["threshold"]) for match in matches]
     systems = {(file.parent, match["system"]) for file, match in zip(files, matches, strict=True)}
@@ -84,7 +84,7 @@ def _at_threshold(labels: Labels, threshold: float, source: Path) -> Labels:
 def read_estimate(
     path: Path, reference: Labels, threshold: float | None, options: ReadOptions, audio: Mapping[str, Path]
 ) -> Estimate:
-    files = [file for file in label_files(path) if file.name != "rules.json"] if path.is_dir() else []
+    files = [file for file in label_files(path) if file.name != RULES_FILE] if path.is_dir() else []
     if tables := score_tables(path, files):
         return _from_scores(path, tables, sorted(set(files) - set(tables)), threshold)
     if thresholds := _thresholds_in_names(path, files, reference):

@@ -53,24 +53,31 @@ class Evaluation:
 
     def _read(self, audio: Mapping[str, Path]) -> tuple[Labels, Estimate]:
         """The two sides seldom have the same columns, so the user's apply where they fit. They must fit somewhere."""
-        is_told = self.options.columns or self.options.time_unit
+        where_they_fit = replace(self.options, only_where_they_fit=True)
+        if not (self.options.columns or self.options.time_unit):
+            return self._read_with(where_they_fit, where_they_fit, audio)
         try:
-            reference, estimate = self._read_with(replace(self.options, only_where_they_fit=True), audio)
-            if reference.followed_options or estimate.main.followed_options or not is_told:
+            reference, estimate = self._read_with(where_they_fit, where_they_fit, audio)
+            if reference.followed_options or estimate.main.followed_options:
                 return reference, estimate
         except InputError:
             with suppress(InputError):  # the columns may overrule a header that looked clear
-                return self._read_with(self.options, audio)
+                return self._read_as_told(audio)
             raise
-        return self._read_with(self.options, audio)
+        return self._read_as_told(audio)
 
-    def _read_with(self, options: ReadOptions, audio: Mapping[str, Path]) -> tuple[Labels, Estimate]:
-        reference = read_labels(self.reference, options, audio)
+    def _read_as_told(self, audio: Mapping[str, Path]) -> tuple[Labels, Estimate]:
+        """The options hold for every file, unless the estimate has results of rawsed's own."""
+        has_own_results = bool(untouched_results(label_files(self.estimate)))
+        return self._read_with(self.options, replace(self.options, only_where_they_fit=has_own_results), audio)
+
+    def _read_with(
+        self, for_reference: ReadOptions, for_estimate: ReadOptions, audio: Mapping[str, Path]
+    ) -> tuple[Labels, Estimate]:
+        reference = read_labels(self.reference, for_reference, audio)
         if reference.events.empty:
             raise InputError(f"{self.reference}: holds no events, so there is nothing to find")
-        if untouched_results(label_files(self.estimate)):
-            options = replace(options, only_where_they_fit=True)
-        return reference, read_estimate(self.estimate, reference, self.threshold, options, audio)
+        return reference, read_estimate(self.estimate, reference, self.threshold, for_estimate, audio)
 
     def _pair(self, reference: Labels, estimate: Labels, say: Say) -> dict[str, str]:
         """For each of the estimate's recordings that the reference has, its name there."""

@@ -48,8 +48,9 @@ class Journal:
 
     def add(self, key: str, result: Result) -> None:
         if self.path:
+            line = json.dumps([key, result.rows, result.channels, result.warnings, result.lost_audio])
             with naming_write_faults(self.path), self.path.open("a") as file:
-                file.write("\n" + json.dumps([key, *vars(result).values()]))
+                file.write("\n" + line)
 
     def remove(self) -> None:
         if self.path:

@@ -9,7 +9,6 @@ from typing import IO
 
 import pandas as pd
 
-from rawsed.audio.suffixes import AUDIO_SUFFIXES
 from rawsed.desed import archives
 from rawsed.desed.members import NAME, copy_to, members, read_table
 from rawsed.files import content_hash, visible_files, write_text
@@ -69,13 +68,13 @@ def _bank(source: Path, out: Path) -> None:
         clip = content.read()
         for label in (one for one in labels if labels[one] and one not in targets and re.fullmatch(NAME, one)):
             copy_to(BytesIO(clip), out / split / "non_target" / label / name)
+    trained_on = set(map(content_hash, visible_files(out / "train")))
+    for path in visible_files(out / "validation"):
+        if content_hash(path) in trained_on:
+            path.unlink()
     co_occurrence = _co_occurrence(source)
     for split in ("train", "validation"):
         write_text(out / split / CO_OCCURRENCE_FILE, co_occurrence)
-    trained_on = set(map(content_hash, visible_files(out / "train")))
-    for path in visible_files(out / "validation", AUDIO_SUFFIXES):
-        if content_hash(path) in trained_on:
-            path.unlink()
 
 
 def _non_targets(source: Path, out: Path) -> None:

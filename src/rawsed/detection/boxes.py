@@ -82,7 +82,7 @@ def _stretches(steady: np.ndarray, share: float) -> list[tuple[int, int]]:
 @njit(cache=True)
 def _confidence(mean: float, share_of_full_length: float) -> float:
     doubt = min(max((_CONFIDENT - mean) / (_CONFIDENT - _DOUBTFUL), 0.0), 1.0)
-    return mean * min(share_of_full_length, 1.0) ** (_LENGTH_POWER * doubt)
+    return mean * share_of_full_length ** (_LENGTH_POWER * doubt)
 
 
 @njit(cache=True)

@@ -19,6 +19,8 @@ from rawsed.labels.delimited import read_text, split_rows
 from rawsed.labels.headings import KEYS, parse_heading
 from rawsed.labels.writing import format_rows
 
+RULES_FILE = "rules.json"
+_ROWS_PER_WRITE = 8192
 _EVENT_KEYS = {*KEYS["file"], *KEYS["label"]}
 
 
@@ -42,8 +44,8 @@ class ScoreWriter:
         self._write_held(duration)
 
     def _write_held(self, duration: float) -> None:
-        for first in range(0, len(self.held), 8192):
-            block = self.held[first : first + 8192]
+        for first in range(0, len(self.held), _ROWS_PER_WRITE):
+            block = self.held[first : first + _ROWS_PER_WRITE]
             edges = frame_edges(len(block), self.hop, duration, self.written)
             rows = np.column_stack([edges[:-1], edges[1:], block])[np.diff(edges.round(6)) > 0]
             self.file.write(self.row_format * len(rows) % tuple(rows.ravel().tolist()))
@@ -56,7 +58,7 @@ def rules_places(folder: Path) -> list[Path]:
     sed_scores_eval refuses a folder with anything else in it, so they lie beside it if they can.
     """
     whole = Path(os.path.normpath(folder.absolute()))
-    return [whole.parent / f"{whole.name}.rules.json", whole / "rules.json"]
+    return [whole.parent / f"{whole.name}.{RULES_FILE}", whole / RULES_FILE]
 
 
 def find_rules(folder: Path) -> Path | None:

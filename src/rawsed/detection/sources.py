@@ -43,7 +43,7 @@ class _ArrayStream:
         self.samples = samples.reshape(len(samples), -1)
         self.lowest_rate = rate
         self.model_rate = model_rate
-        self.channel = channel or (1 if self.samples.shape[1] == 1 else None)
+        self.channel = channel
         self.duration = len(samples) / rate
 
     def __iter__(self) -> Iterator[np.ndarray]:

@@ -68,7 +68,7 @@ class Cells:
         """An error that shows the columns by position, with their headings and first values."""
         described = []
         for column, heading in enumerate(self.headings):
-            first = next((cells[column] for _, cells in self.rows if cells[column : column + 1] > [""]), None)
+            first = next(filter(None, self.texts(column)), None)
             parts = [f"{column + 1}:", heading.text, "" if first is None else f"({first[:40]!r})"]
             described.append(" ".join(filter(None, parts)))
         return InputError(f"{self.path}: {cause}. Its columns are {', '.join(described)}. Settle it with {remedy}")

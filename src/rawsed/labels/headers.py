@@ -35,9 +35,8 @@ def _has_row_names(header: list[str], rows: list[Row]) -> bool:
     return all(map(str.isdecimal, numbers)) and len(set(numbers)) == len(numbers)
 
 
-def _below_header(path: Path, text: str, separator: str, line: int) -> Cells:
+def _below_header(path: Path, every_row: list[Row], separator: str, line: int) -> Cells:
     """Repeats of the header are dropped."""
-    every_row = list(split_rows(path, text, separator))
     titles = [" ".join(cells) for _, cells in takewhile(lambda row: row[0] < line, every_row)]
     (_, header), *below = every_row[len(titles) :]
     rows = [row for row in below if row[1] != header]
@@ -57,10 +56,10 @@ def _has_another_separator(cells: list[str], below: list[str], separator: str) -
     return len(cells) > 1 and len(below) == 1 and bool(re.search("[\t;|]", below[0]) or separator == " ")
 
 
-def find_headed(path: Path, text: str, fit: HeaderTest) -> Cells | None:
-    """The table below the row that fits best as a header. Spaces separate cells only if nothing else does."""
+def find_headed(path: Path, text: str, top: dict[str, list[Row]], fit: HeaderTest) -> Cells | None:
+    """The table below the row of `top` that fits best as a header. Spaces separate cells only if nothing else does."""
     candidates = []
-    for separator, rows in top_rows(path, text).items():
+    for separator, rows in top.items():
         for (line, cells), (_, below) in pairwise([*rows, (0, [])]):
             if is_time(cells[0]) or _has_another_separator(cells, below, separator):
                 continue
@@ -69,7 +68,7 @@ def find_headed(path: Path, text: str, fit: HeaderTest) -> Cells | None:
     if not candidates:
         return None
     *_, line, separator = min(candidates)
-    return _below_header(path, text, separator, line)
+    return _below_header(path, list(split_rows(path, text, separator)), separator, line)
 
 
 def _event_header_test(told: Collection[str]) -> HeaderTest:
@@ -96,12 +95,9 @@ def _is_data(cells: list[str], separator: str) -> bool:
     return any(map(is_time, cells)) or (is_audio_name(first) and not any(map(is_time, re.split("[\t;|,]", first))))
 
 
-def _first_data_row(path: Path, text: str, options: ReadOptions) -> tuple[str, Row]:
+def _first_data_row(path: Path, top: dict[str, list[Row]], options: ReadOptions) -> tuple[str, Row]:
     """The separator that makes the most rows look like events, and the first of those rows."""
-    data = {
-        separator: [row for row in rows if _is_data(row[1], separator)]
-        for separator, rows in top_rows(path, text).items()
-    }
+    data = {separator: [row for row in rows if _is_data(row[1], separator)] for separator, rows in top.items()}
     separator = max(data, key=lambda one: len(data[one]))
     if not data[separator]:
         raise NotLabelsError(f"{path}: is not a label file: its first rows hold no times")
@@ -138,14 +134,15 @@ def _check_commas(path: Path, rows: list[Row], separator: str) -> None:
 
 def find_events(path: Path, text: str, options: ReadOptions) -> Cells:
     """A table of events. Its header may be unknown or absent, but is never mistaken for a title."""
-    if headed := find_headed(path, text, _event_header_test(options.columns.values())):
+    top = top_rows(path, text)
+    if headed := find_headed(path, text, top, _event_header_test(options.columns.values())):
         return headed
-    separator, first = _first_data_row(path, text, options)
-    rows = list(split_rows(path, text, separator))
-    titles = [row for row in rows if row[0] < first[0]]
-    rows = [row for row in rows[len(titles) :] if not _is_comment(row[1])]
+    separator, first = _first_data_row(path, top, options)
+    every_row = list(split_rows(path, text, separator))
+    titles = [row for row in every_row if row[0] < first[0]]
     if titles and _is_header_of(titles[-1][1], first[1], separator):
-        return _below_header(path, text, separator, titles[-1][0])
+        return _below_header(path, every_row, separator, titles[-1][0])
+    rows = [row for row in every_row[len(titles) :] if not _is_comment(row[1])]
     if "onset" not in options.columns:
         _check_titles(path, titles, separator)
         _check_commas(path, rows, separator)

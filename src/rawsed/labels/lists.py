@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rawsed.errors import InputError
 from rawsed.labels.cells import Cells
-from rawsed.labels.delimited import read_text
+from rawsed.labels.delimited import read_text, top_rows
 from rawsed.labels.headers import find_headed
 from rawsed.labels.headings import KEYS, parse_heading
 from rawsed.labels.numbers import read_times
@@ -19,7 +19,8 @@ def read_list(path: Path, **columns: tuple[str, ...]) -> tuple[Cells, list[str]]
         keys = {parse_heading(cell).key for cell in cells}
         return all(keys.intersection(wanted) for wanted in (KEYS["file"], *columns.values()))
 
-    cells = find_headed(path, read_text(path), fit)
+    text = read_text(path)
+    cells = find_headed(path, text, top_rows(path, text), fit)
     if cells is None:
         raise InputError(f"{path}: needs a header with the columns {', '.join(['filename', *columns])}")
     names = cells.texts(cells.find(KEYS["file"]))

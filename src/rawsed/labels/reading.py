@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rawsed.audio.suffixes import AUDIO_SUFFIXES
+from rawsed.audio.suffixes import AUDIO_SUFFIXES, LABEL_SUFFIXES
 from rawsed.errors import InputError, name_some
 from rawsed.files import relative_name, text_name, visible_files
 from rawsed.labels.against_audio import settle_with_audio
@@ -23,7 +23,6 @@ from rawsed.labels.table import COLUMNS, EVERY_CLASS, UNNAMED_CLASS, Labels, eve
 from rawsed.labels.tabular import read_table
 from rawsed.outputs import untouched_results
 
-LABEL_SUFFIXES = frozenset({".tsv", ".csv", ".txt", ".ann", ".xlsx", ".jams", ".json", ".textgrid", ".rttm"})
 _OFTEN_NOT_LABELS = (".json", ".xlsx")
 # Excel's lock files, notes, and the settings that BirdNET and DAS keep beside their results
 _NEVER_LABELS = re.compile(

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from rawsed.audio.reading import audio_info
 from rawsed.scenes.bank import BankSplit, open_ends
 from rawsed.scenes.bank_layout import role_folder
 from rawsed.scenes.class_draw import draw_classes, truncated_normal
 from rawsed.scenes.recipe import SCENE_SECONDS, Recipe
-from rawsed.scenes.sources import source_seconds
 
 # Importing Scaper warns when SoX is missing, which only its own rendering needs.
 logging.getLogger("sox").disabled = True
@@ -24,7 +24,7 @@ _SHORTEST_EVENT = 0.25
 
 def _placement(source: Path, random: np.random.Generator) -> dict[str, Any]:
     """Where in the source an event starts, how long it lasts and where it lies in the scene."""
-    length = source_seconds(source)
+    length = audio_info(source).duration
     no_onset, no_offset = open_ends(source)
     start = 0.0
     if no_onset:
@@ -44,7 +44,7 @@ def draw_scene(bank: BankSplit, recipe: Recipe, random: np.random.Generator) -> 
     scene = scaper.Scaper(SCENE_SECONDS, *folders, random_state=int(random.integers(2**32)))
     scene.sr, scene.ref_db = recipe.sample_rate, recipe.background_lufs
     background = pick(list(bank.backgrounds.values())[random.integers(len(bank.backgrounds))])
-    latest = max(source_seconds(background) - SCENE_SECONDS, 0)
+    latest = max(audio_info(background).duration - SCENE_SECONDS, 0)
     scene.add_background(("const", background.parent.name), ("const", str(background)), ("uniform", 0, latest))
     for label in draw_classes(bank, recipe.class_draw, random):
         source = pick(bank.targets.get(label) or bank.non_targets[label])
