@@ -1,4 +1,5 @@
 import os
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -43,6 +44,20 @@ def rawsed_cli(*arguments, status=0):
     result = CliRunner().invoke(main, [*map(str, arguments), *threads], catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
+
+
+def peak_memory(work):
+    """The bytes that `work` holds at most, as the lower of two calls.
+
+    Now and then Python rebuilds its table of interned strings. That takes megabytes, in whichever call makes a path.
+    """
+    peaks = []
+    for _ in range(2):
+        tracemalloc.start()
+        work()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    return min(peaks)
 
 
 def tones(seconds, events, rate=RATE, seed=0):

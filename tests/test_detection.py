@@ -4,7 +4,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-import tracemalloc
 from contextlib import chdir
 from dataclasses import replace
 
@@ -29,7 +28,7 @@ from rawsed.detection.smoothing import Box, Smoothing, block_smoothing
 from rawsed.labels.reading import read_labels
 from rawsed.mlflow_runs import Experiment
 from rawsed.models.names import MODELS
-from tests.conftest import RATE, ROOT, rawsed_cli, tones, write_recordings
+from tests.conftest import RATE, ROOT, peak_memory, rawsed_cli, tones, write_recordings
 from tests.plain import calibrated
 
 
@@ -101,13 +100,12 @@ def test_silence_short_input_and_bad_arrays(model):
 
 
 def test_memory_does_not_grow_with_the_recording(model, tmp_path):
-    detector, peaks = rawsed.load(model), []
+    detector = rawsed.load(model)
+    peaks = []
     for minutes in (2, 20):
         soundfile.write(tmp_path / "long.wav", np.tile(tones(60, [(1, 2, "low")]), minutes), RATE)
-        tracemalloc.start()
         assert len(detector.detect(tmp_path / "long.wav")) == minutes
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+        peaks.append(peak_memory(lambda: detector.detect(tmp_path / "long.wav")))
     assert peaks[1] < 1.2 * peaks[0]
 
 

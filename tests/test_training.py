@@ -1,5 +1,3 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 import soundfile
@@ -14,7 +12,7 @@ from rawsed.training.observer import Observer
 from rawsed.training.segments import Segments
 from rawsed.training.sizing import choose_frame, choose_sample_rate
 from rawsed.training.thesis import ThesisRecipe
-from tests.conftest import RATE, write_recordings
+from tests.conftest import RATE, peak_memory, write_recordings
 
 
 @pytest.fixture(scope="module")
@@ -84,15 +82,11 @@ def test_memory_does_not_grow_with_the_audio(recordings):
             dict.fromkeys(names, 10.0),
             event_table((name, 1, 2, "x") for name in names),
         )
-        tracemalloc.start()
-        next(
-            Segments(many, ["x"], default_architecture("LOG2D", classes=1)).shuffled(
-                np.random.default_rng(0), 10, 6 * count // 10
-            )
-        )
-        return tracemalloc.get_traced_memory()[1], tracemalloc.stop()
+        sizes = default_architecture("LOG2D", classes=1)
+        random = np.random.default_rng(0)
+        return peak_memory(lambda: next(Segments(many, ["x"], sizes).shuffled(random, 10, 6 * count // 10)))
 
-    assert peak(10_000)[0] - peak(100)[0] < 10e6  # the audio of 10,000 scenes is 9.6 GB
+    assert peak(10_000) - peak(100) < 10e6  # the audio of 10,000 scenes is 9.6 GB
 
 
 def test_validation_is_held_out_by_recording(recordings, tmp_path):
