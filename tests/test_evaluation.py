@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from psds_eval import PSDSEval
 
+from benchmarks.scoring import stock_psds
 from rawsed.detection.decoding import Decoder
 from rawsed.detection.scores import Scores
 from rawsed.evaluation.bootstrap import bootstrap
@@ -124,19 +124,9 @@ def jittered(events, seed):
 def test_psds_equals_psds_evals_own(seed):
     truth, durations = merge_overlaps(random_events(seed, 30)), dict.fromkeys("abc", 3000.0)
     points = [merge_overlaps(jittered(truth.sample(frac=share, random_state=seed), seed)) for share in (0.3, 0.7, 1)]
-    ours, metadata = (
-        Sweep(Reference(truth, durations), points).scores(),
-        pd.DataFrame(durations.items(), columns=["filename", "duration"]),
-    )
+    ours = Sweep(Reference(truth, durations), points).scores()
     for name, scenario in SCENARIOS.items():
-        stock = PSDSEval(
-            scenario.criteria.detection, scenario.criteria.ground_truth, 0.3, ground_truth=truth, metadata=metadata
-        )
-        for point in points:
-            stock.add_operating_point(point)
-        assert ours[name] == pytest.approx(
-            stock.psds(scenario.cross_trigger_cost, scenario.instability_cost, 100).value, abs=1e-12
-        )
+        assert ours[name] == pytest.approx(stock_psds(truth, durations, points, scenario), abs=1e-12)
 
 
 @given(st.integers(0, 1000), st.integers(1, 70))
@@ -344,6 +334,21 @@ def test_exact_psds():
     pytest.importorskip("sed_scores_eval")
     scores, events = blocky_scores()
     assert exact_psds(scores, events[events.event_label == "x"]) == pytest.approx({"psds1_exact": 1, "psds2_exact": 1})
+
+
+def test_exact_psds_equals_a_sweep_over_every_score():
+    pytest.importorskip("sed_scores_eval")
+    truth = merge_overlaps(random_events(0, 30))
+    random = np.random.default_rng(0)
+    values = {name: random.integers(0, 5, (60, 3)) for name in "abc"}
+    for name, onset, offset, label in truth.itertuples(index=False):
+        values[name][round(2 * onset) : round(2 * offset), "xyz".index(label)] += 3
+    values = {name: np.pad(eighths / 8, ((0, 3540), (0, 0))).astype(np.float32) for name, eighths in values.items()}
+    scores = Scores(list("xyz"), 0.5, values, dict.fromkeys("abc", 1800.0))
+    points = [Decoder(scores).at(eighths / 8) for eighths in range(12)]
+    swept = Sweep(Reference(truth, scores.durations), points).scores()
+    assert 0 < swept["psds1"] < swept["psds2"] < 1
+    assert exact_psds(scores, truth) == pytest.approx({"psds1_exact": swept["psds1"], "psds2_exact": swept["psds2"]})
 
 
 def test_a_bootstrap_sample_is_the_score_of_the_redrawn_clips():

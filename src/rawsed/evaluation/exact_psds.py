@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from rawsed.compatibility import WritableTable
 from rawsed.detection.scores import Scores, frame_edges
 from rawsed.evaluation.psds import MOST_FALSE_ALARMS_PER_HOUR, SCENARIOS
 from rawsed.labels.table import merge_overlaps
@@ -22,7 +23,7 @@ def exact_psds(scores: Scores, events: pd.DataFrame) -> dict[str, float]:
         edges = frame_edges(len(values), scores.hop, scores.durations[name])
         own = np.where(columns >= 0, values[:, columns], 0)  # a class that the model lacks is never detected
         rows = np.column_stack([edges[:-1], edges[1:], own])[np.diff(edges) > _TOUCHING]
-        tables[name] = pd.DataFrame(rows, columns=["onset", "offset", *numbers])
+        tables[name] = WritableTable(rows, columns=["onset", "offset", *numbers])
     truth: dict[str, list[tuple[float, float, str]]] = {name: [] for name in tables}
     for name, onset, offset, label in merged.itertuples(index=False):
         truth[name].append((onset, offset - _TOUCHING, numbers[classes.index(label)]))

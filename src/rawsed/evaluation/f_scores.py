@@ -4,18 +4,17 @@ Events and segments are counted here, in a time that follows the number of event
 scores. Its own counting visits every segment and compares all events with all; tests hold the two equal.
 """
 
-import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from rawsed.compatibility import import_sed_eval
 from rawsed.evaluation.matching import Targets
 from rawsed.evaluation.tolerances import Tolerances
 
-with warnings.catch_warnings(action="ignore"):  # it imports pkg_resources
-    import sed_eval
+sed_eval = import_sed_eval()
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from psds_eval.psds import WORLD, PSDSEval
+from psds_eval.psds import WORLD
 
+from rawsed.compatibility import psds_eval_class
 from rawsed.evaluation.intersection import Counts, Criteria, Reference
 
 MOST_FALSE_ALARMS_PER_HOUR = 100
@@ -28,14 +29,6 @@ SCENARIOS = {
 }
 
 
-class _Curves(PSDSEval):
-    @staticmethod
-    def step_curve(x: np.ndarray, xp: np.ndarray, yp: np.ndarray) -> np.ndarray:
-        """psds_eval's staircase without a pandas join: it draws one for every pair of classes."""
-        order = np.argsort(xp)
-        return np.r_[0, np.maximum.accumulate(yp[order])][np.searchsorted(xp[order], x, "right")]
-
-
 def psds(reference: Reference, points: Sequence[Counts], scenario: Scenario, weights: np.ndarray | None = None) -> Any:
     """psds_eval's result, with the score as `value` and the PSD-ROC as `plt`.
 
@@ -44,7 +37,8 @@ def psds(reference: Reference, points: Sequence[Counts], scenario: Scenario, wei
     """
     events = reference.events.by_class(weights)
     present, seconds = events > 0, reference.durations.sum() if weights is None else reference.durations @ weights
-    curves, rows = _Curves(class_names=[*map(str, range(present.sum())), WORLD]), []
+    curves = psds_eval_class()(class_names=[*map(str, range(present.sum())), WORLD])
+    rows = []
     for number, counts in enumerate(points):
         cross_rate = (counts.cross_triggers / reference.seconds).sum(1) / max(len(events) - 1, 1)
         rate = 3600 * (counts.false_alarms.by_class(weights) / seconds + scenario.cross_trigger_cost * cross_rate)

@@ -1,22 +1,18 @@
 """Drawing a scene with Scaper, which describes it as JAMS. No audio is rendered here."""
 
-import logging
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rawsed.audio.reading import audio_info
+from rawsed.compatibility import import_scaper
 from rawsed.scenes.bank import BankSplit, open_ends
 from rawsed.scenes.bank_layout import role_folder
 from rawsed.scenes.class_draw import draw_classes, truncated_normal
 from rawsed.scenes.recipe import SCENE_SECONDS, Recipe
 
-# Importing Scaper warns when SoX is missing, which only its own rendering needs.
-logging.getLogger("sox").disabled = True
-with warnings.catch_warnings(action="ignore"):
-    import scaper
+scaper = import_scaper()
 
 _ONSET = 5.0, 2.0, 0.25, SCENE_SECONDS  # mean, deviation and bounds
 _SHORTEST_EVENT = 0.25
