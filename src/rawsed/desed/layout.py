@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from io import BytesIO
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 
 import pandas as pd
 
@@ -20,9 +20,19 @@ _BACKGROUNDS = {
     archives.SINS: ("sins", ["other"]),
     archives.TUT: ("tut-scenes-2017-dev", ["home", "office", "library"]),
 }
+_ClipLabels = dict[str, dict[str, str]]  # by clip, the AudioSet identifier of each label
 
 
-def _fsd50k_labels(source: Path) -> dict[str, dict[str, str]]:
+class _Clip(NamedTuple):
+    """One of FUSS's clips."""
+
+    split: str
+    name: str
+    permitted: dict[str, bool]  # for each FSD50K label, narrowest first, whether it may be a non-target
+    content: IO[bytes]
+
+
+def _fsd50k_labels(source: Path) -> _ClipLabels:
     """Each clip's labels, narrowest first, with their AudioSet identifiers."""
     truth = pd.concat(read_table(source / archives.FSD50K_LABELS, name) for name in ("dev.csv", "eval.csv"))
     return {
@@ -30,23 +40,25 @@ def _fsd50k_labels(source: Path) -> dict[str, dict[str, str]]:
     }
 
 
-def _non_target_clips(source: Path, splits: Sequence[str]) -> Iterator[tuple[str, str, dict[str, bool], IO[bytes]]]:
-    """FUSS's clips: split, name, whether each FSD50K label is a permitted non-target (narrowest first), content."""
-    permitted = set(read_table(source / archives.TABLES, "non_target_classes.tsv", sep="\t").mid)
-    labels = _fsd50k_labels(source)
-    for (split, name), content in members(source / archives.FUSS, rf"({'|'.join(splits)})/sound/{NAME}\.wav"):
-        yield split, f"{name}.wav", {label: mid in permitted for label, mid in labels.get(name, {}).items()}, content
+def _non_target_clips(source: Path, splits: Sequence[str], labels: _ClipLabels) -> Iterator[_Clip]:
+    """FUSS's clips in these splits."""
+    permitted_ids = set(read_table(source / archives.TABLES, "non_target_classes.tsv", sep="\t").mid)
+    pattern = rf"({'|'.join(splits)})/sound/{NAME}\.wav"
+    for (split, name), content in members(source / archives.FUSS, pattern):
+        permitted = {label: mid in permitted_ids for label, mid in labels.get(name, {}).items()}
+        yield _Clip(split, f"{name}.wav", permitted, content)
 
 
-def _co_occurrence(source: Path) -> str:
+def _co_occurrence(source: Path, labels: _ClipLabels) -> str:
     """DCASE 2021's table of what is heard with each class, with the non-targets under the names of their folders."""
     table = read_table(source / archives.TABLES, CO_OCCURRENCE_FILE, sep="\t", index_col=0)
     mid_of = read_table(source / archives.TABLES, "mid_to_class_name.tsv", sep="\t").set_index("labels").mids
-    folder_of = {mid: name for clip in _fsd50k_labels(source).values() for name, mid in clip.items()}
+    folder_of = {mid: name for clip in labels.values() for name, mid in clip.items()}
     return table.rename(index=lambda label: folder_of.get(mid_of.get(label), label)).to_csv(sep="\t")
 
 
-def _bank(source: Path, out: Path) -> None:
+def _copy_targets_and_backgrounds(source: Path, out: Path) -> None:
+    """Each sound goes to `validation` if the official list names it, and to `train` if not."""
     listed = pd.read_csv(source / archives.VALIDATION_LIST, sep="\t").filepath
     held_out = {PurePosixPath(path).parts[-3:] for path in listed}
 
@@ -63,25 +75,40 @@ def _bank(source: Path, out: Path) -> None:
             for (name,), content in members(source / part, rf"audio/{NAME}\.wav"):
                 if name in kept:
                     copy_to(content, place("background", folder, f"{name}.wav"))
+
+
+def _copy_non_targets(source: Path, out: Path, labels: _ClipLabels) -> None:
+    """Each clip goes into the folder of each of its permitted labels."""
     targets = {class_of(folder.name) for folder in (out / "train" / "foreground").iterdir()}
-    for split, name, labels, content in _non_target_clips(source, ["train", "validation"]):
-        clip = content.read()
-        for label in (one for one in labels if labels[one] and one not in targets and re.fullmatch(NAME, one)):
-            copy_to(BytesIO(clip), out / split / "non_target" / label / name)
-    trained_on = set(map(content_hash, visible_files(out / "train")))
-    for path in visible_files(out / "validation"):
+    for clip in _non_target_clips(source, ["train", "validation"], labels):
+        audio = clip.content.read()
+        for label, is_permitted in clip.permitted.items():
+            if is_permitted and label not in targets and re.fullmatch(NAME, label):
+                copy_to(BytesIO(audio), out / clip.split / "non_target" / label / clip.name)
+
+
+def _remove_training_sounds_from_validation(bank: Path) -> None:
+    trained_on = set(map(content_hash, visible_files(bank / "train")))
+    for path in visible_files(bank / "validation"):
         if content_hash(path) in trained_on:
             path.unlink()
-    co_occurrence = _co_occurrence(source)
+
+
+def _bank(source: Path, out: Path) -> None:
+    _copy_targets_and_backgrounds(source, out)
+    labels = _fsd50k_labels(source)
+    _copy_non_targets(source, out, labels)
+    _remove_training_sounds_from_validation(out)
+    co_occurrence = _co_occurrence(source, labels)
     for split in ("train", "validation"):
         write_text(out / split / CO_OCCURRENCE_FILE, co_occurrence)
 
 
 def _non_targets(source: Path, out: Path) -> None:
     """FUSS's evaluation clips. The narrowest label decides, since a target's broader ones can be permitted."""
-    for _, name, labels, content in _non_target_clips(source, ["eval"]):
-        if next(iter(labels.values()), False):
-            copy_to(content, out / "audio" / name)
+    for clip in _non_target_clips(source, ["eval"], _fsd50k_labels(source)):
+        if next(iter(clip.permitted.values()), False):
+            copy_to(clip.content, out / "audio" / clip.name)
 
 
 def _scenes(source: Path, out: Path) -> None:
