@@ -28,6 +28,7 @@ def rounding_asked() -> bool:
 
 @njit(inline="always")
 def _aligned(rows: int) -> np.ndarray:
+    """Flat float32 memory for `rows` vectors, which starts on a vector's boundary."""
     spare = np.empty((rows + 1) * LANES, np.float32)
     start = -np.int64(spare.ctypes.data) // 4 % LANES
     return spare[start : start + rows * LANES]
@@ -48,11 +49,13 @@ def correlate(signal: np.ndarray, taps: np.ndarray, out: np.ndarray, add: bool, 
             offset = (first + tap) * LANES
             store(tap_pairs, tap // 2 * LANES, pair(load(taps, offset), load(taps, offset + LANES)))
         for top in range(0, len(out), _ROWS_IN_CACHE):
-            rows, start = min(_ROWS_IN_CACHE, len(out) - top), (top + first) * width
+            rows = min(_ROWS_IN_CACHE, len(out) - top)
+            start = (top + first) * width
             needed = (rows + count - 2) * width
             for offset in range(0, needed * rounded, LANES):
                 inside = min(offset, needed - LANES)
-                store(signal_pairs, inside, pair(load(signal, start + inside), load(signal, start + inside + width)))
+                at = start + inside
+                store(signal_pairs, inside, pair(load(signal, at), load(signal, at + width)))
             for row in range(0, rows, BLOCK_ROWS):
                 sums = zero_block()
                 if rounded:

@@ -22,6 +22,7 @@ _IDENTITY = np.stack([np.ones(LANES, np.float32), np.zeros(LANES, np.float32)])
 
 @kernel
 def activate(filtered: np.ndarray, bias: np.ndarray, squash: bool, out: np.ndarray) -> None:
+    """`out = tanh(filtered + bias)` if `squash`, or else the absolute value of that sum."""
     shift = load(bias, 0)
     for offset in range(0, filtered.size, LANES):
         value = load(filtered, offset) + shift
@@ -30,6 +31,7 @@ def activate(filtered: np.ndarray, bias: np.ndarray, squash: bool, out: np.ndarr
 
 @kernel
 def through_activation(filtered: np.ndarray, bias: np.ndarray, squash: bool, gradient: np.ndarray) -> None:
+    """Multiply `gradient` by the slope of `activate`, in place."""
     shift = load(bias, 0)
     for offset in range(0, filtered.size, LANES):
         value = load(filtered, offset) + shift
@@ -43,6 +45,8 @@ def through_activation(filtered: np.ndarray, bias: np.ndarray, squash: bool, gra
 
 @dataclass(frozen=True)
 class Options:
+    """The arguments of `FilterAndPick` that need no gradient."""
+
     frame: int
     squash: bool  # tanh after the first filter, not the absolute value
     paired: bool  # neighbouring channels are pooled together, and the first layer is pooled too
@@ -58,7 +62,8 @@ class _Tile:
 
     def __init__(self, group: int, samples: int, options: Options, bias: Tensor, filters: tuple[Tensor, ...]) -> None:
         self.channels = slice(group * LANES, (group + 1) * LANES)
-        self.squash, self.rounded = options.squash, options.rounded
+        self.squash = options.squash
+        self.rounded = options.rounded
         self.bias = as_array(bias[self.channels])
         self.stem, *self.branches = (as_array(taps[self.channels].T) for taps in filters)
         self.filtered = aligned_empty(samples, LANES)
@@ -88,9 +93,12 @@ class FilterAndPick(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, padded: Tensor, options: Options, bias: Tensor, *filters: Tensor) -> tuple[Tensor, ...]:
-        waveforms, (channels, taps) = as_array(padded), filters[0].shape
-        batch, samples = len(waveforms), waveforms.shape[1] - taps + 1
-        groups, branches = channels // LANES, len(filters) - 1
+        waveforms = as_array(padded)
+        channels, taps = filters[0].shape
+        batch = len(waveforms)
+        samples = waveforms.shape[1] - taps + 1
+        groups = channels // LANES
+        branches = len(filters) - 1
         picked = aligned_empty(groups, branches + options.paired, batch, 1, samples // options.frame, LANES)
         positions = aligned_empty(*picked.shape)
         keep = options.differentiable or options.running is None
@@ -98,7 +106,8 @@ class FilterAndPick(torch.autograd.Function):
         moments = np.zeros((branches, 2, channels), np.float32) if options.running is None else options.running
 
         def run_group(group: int) -> None:
-            tile, totals = _Tile(group, samples, options, bias, filters), np.zeros((branches, 2, LANES))
+            tile = _Tile(group, samples, options, bias, filters)
+            totals = np.zeros((branches, 2, LANES))
 
             def pool(values: np.ndarray, affine: np.ndarray, layer: int, segment: int) -> None:
                 place = group, layer, segment
@@ -108,7 +117,8 @@ class FilterAndPick(torch.autograd.Function):
                 weight, shift = options.norms[branch, :, tile.channels]
                 mean, variance = moments[branch, :, tile.channels]
                 scale = weight / np.sqrt(variance + options.eps)
-                pool(outputs[group, branch, segment * keep], np.stack([scale, shift - scale * mean]), branch, segment)
+                affine = np.stack([scale, shift - scale * mean])
+                pool(outputs[group, branch, segment * keep], affine, branch, segment)
 
             for segment, waveform in enumerate(waveforms):
                 tile.run_stem(waveform)
@@ -128,13 +138,16 @@ class FilterAndPick(torch.autograd.Function):
                         pool_branch(branch, segment)
 
         for_each(run_group, groups)
-        context.options, context.arrays = options, (waveforms, outputs, positions, moments)
+        context.options = options
+        context.arrays = (waveforms, outputs, positions, moments)
         context.save_for_backward(bias, *filters)
-        return torch.from_numpy(picked[:, :, :, 0]).movedim(0, 3).flatten(3), torch.from_numpy(moments.copy())
+        winners = torch.from_numpy(picked[:, :, :, 0]).movedim(0, 3).flatten(3)
+        return winners, torch.from_numpy(moments.copy())
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        options, (waveforms, outputs, positions, moments) = context.options, context.arrays
+        options = context.options
+        waveforms, outputs, positions, moments = context.arrays
         bias, *filters = context.saved_tensors
         groups, branches, batch, _, samples, _ = outputs.shape
         of_picked = as_array(gradients[0].unflatten(3, (groups, LANES)).movedim(3, 0).unsqueeze(3))
@@ -144,7 +157,8 @@ class FilterAndPick(torch.autograd.Function):
 
         def run_group(group: int) -> None:
             tile = _Tile(group, samples, options, bias, tuple(filters))
-            of_padded, of_stem = _padded_rows(samples), aligned_empty(samples, LANES)
+            of_padded = _padded_rows(samples)
+            of_stem = aligned_empty(samples, LANES)
             of_output = of_padded[_MARGIN:-_MARGIN]
 
             def unpool(values: np.ndarray, affine: np.ndarray, layer: int, segment: int, out: np.ndarray) -> None:
@@ -160,7 +174,8 @@ class FilterAndPick(torch.autograd.Function):
                     affine = moment_gradient(moments[own], of_moments[own], batch * samples)
                     unpool(outputs[group, branch, segment], affine, branch, segment, of_output)
                     correlate(tile.input_of(weights), of_output, of_filters[1 + branch][group], True, options.rounded)
-                    flipped, add = np.ascontiguousarray(weights[::-1]), options.paired or branch > 0
+                    flipped = np.ascontiguousarray(weights[::-1])
+                    add = options.paired or branch > 0
                     correlate(of_padded[_MARGIN - len(weights) // 2 :], flipped, of_stem, add, options.rounded)
                 through_activation(tile.filtered, tile.bias, options.squash, of_stem)
                 add_moments(of_stem, of_bias[group])

@@ -19,7 +19,8 @@ from rawsed.kernels.tensors import aligned_empty, as_array, for_each
 @njit(inline="always")
 def _add_taps(total: Vector, planes: np.ndarray, at: int, taps: Triple) -> Vector:
     total = fma(shared(planes, at), taps[0], total)
-    return fma(shared(planes, at + 2), taps[2], fma(shared(planes, at + 1), taps[1], total))
+    total = fma(shared(planes, at + 1), taps[1], total)
+    return fma(shared(planes, at + 2), taps[2], total)
 
 
 @njit(inline="always")
@@ -38,9 +39,12 @@ def _convolve(planes: np.ndarray, frame: int, weights: np.ndarray, bias: np.ndar
     channels = len(bias)
     for lane in range(0, channels, LANES):
         for plane in range(count):
-            taps, first = plane * 9 * channels + lane, (plane * height + frame) * width
-            top, middle = load_three(weights, taps, channels), load_three(weights, taps + 3 * channels, channels)
-            bottom, shift = load_three(weights, taps + 6 * channels, channels), load(bias, lane)
+            taps = plane * 9 * channels + lane
+            first = (plane * height + frame) * width
+            top = load_three(weights, taps, channels)
+            middle = load_three(weights, taps + 3 * channels, channels)
+            bottom = load_three(weights, taps + 6 * channels, channels)
+            shift = load(bias, lane)
             for band in range(width - 2):
                 total = _add_taps(load(out, band * channels + lane) if plane else shift, planes, first + band, top)
                 total = _add_taps(total, planes, first + width + band, middle)
@@ -53,8 +57,10 @@ def _add_weight_gradient(planes: np.ndarray, frame: int, of_row: np.ndarray, of_
     channels = of_row.shape[2]
     for lane in range(0, channels, LANES):
         for plane in range(count):
-            taps, first = plane * 9 * channels + lane, (plane * height + frame) * width
-            top, middle = load_three(of_weights, taps, channels), load_three(of_weights, taps + 3 * channels, channels)
+            taps = plane * 9 * channels + lane
+            first = (plane * height + frame) * width
+            top = load_three(of_weights, taps, channels)
+            middle = load_three(of_weights, taps + 3 * channels, channels)
             bottom = load_three(of_weights, taps + 6 * channels, channels)
             for band in range(width - 2):
                 gradient = load(of_row, band * channels + lane)
@@ -67,18 +73,26 @@ def _add_weight_gradient(planes: np.ndarray, frame: int, of_row: np.ndarray, of_
 
 @kernel
 def _add_input_gradient(weights: np.ndarray, frame: int, of_row: np.ndarray, of_planes: np.ndarray) -> None:
-    """`of_planes` is (planes, padded frames, bands, lanes), and still has to be summed over its lanes."""
+    """Add one frame's share to the input's gradient.
+
+    `of_planes` is (planes, padded frames, bands, lanes), and still has to be summed over its lanes.
+    """
     count, height, bands, _ = of_planes.shape
     channels = of_row.shape[2]
     for lane in range(0, channels, LANES):
         for row in range(3 * count):
-            taps, first = load_three(weights, 3 * row * channels + lane, channels), row // 3 * height + frame + row % 3
-            below, here = splat(0.0), load(of_row, lane)
+            taps = load_three(weights, 3 * row * channels + lane, channels)
+            first = row // 3 * height + frame + row % 3
+            below = splat(0.0)
+            here = load(of_row, lane)
             for band in range(bands):
                 above = load(of_row, (band + 1) * channels + lane) if band + 1 < bands else splat(0.0)
                 at = (first * bands + band) * LANES
-                store(of_planes, at, fma(above, taps[0], fma(here, taps[1], fma(below, taps[2], load(of_planes, at)))))
-                below, here = here, above
+                total = fma(below, taps[2], load(of_planes, at))
+                total = fma(here, taps[1], total)
+                store(of_planes, at, fma(above, taps[0], total))
+                below = here
+                here = above
 
 
 @kernel
@@ -128,12 +142,16 @@ class ConvolveAndPick(torch.autograd.Function):
     def forward(
         context: Any, planes: Tensor, weights: Tensor, bias: Tensor, signs: Tensor, window: int, measure: bool
     ) -> tuple[Tensor, Tensor]:
-        (batch, _, frames, bands), channels = planes.shape, len(weights)
-        padded, taps = as_array(functional.pad(planes.float(), (1, 1, 1, 1))), as_array(weights.permute(1, 2, 3, 0))
+        batch, _, frames, bands = planes.shape
+        channels = len(weights)
+        padded = as_array(functional.pad(planes.float(), (1, 1, 1, 1)))
+        taps = as_array(weights.permute(1, 2, 3, 0))
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
         picked = torch.empty(batch, frames, bands // window, channels, dtype=dtype)
-        positions, totals = as_array(torch.empty_like(picked)), np.zeros((batch, 2 * measure, channels))
-        shifts, keys = as_array(bias), as_array(torch.stack([signs, torch.zeros_like(signs)]))
+        positions = as_array(torch.empty_like(picked))
+        totals = np.zeros((batch, 2 * measure, channels))
+        shifts = as_array(bias)
+        keys = as_array(torch.stack([signs, torch.zeros_like(signs)]))
 
         def run(index: int) -> None:
             results = as_array(picked[index]), positions[index], totals[index]
@@ -146,13 +164,17 @@ class ConvolveAndPick(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        (padded, taps, shifts, positions, moments, window), wanted = context.arrays, context.needs_input_grad[0]
-        (batch, count, height, width), (of_picked, of_moments) = padded.shape, map(as_array, gradients)
+        padded, taps, shifts, positions, moments, window = context.arrays
+        wanted = context.needs_input_grad[0]
+        batch, count, height, width = padded.shape
+        of_picked, of_moments = map(as_array, gradients)
         affine = moment_gradient(moments, of_moments, batch * (height - 2) * (width - 2))
-        of_taps, of_planes = torch.zeros(batch, *taps.shape), torch.empty(batch, count * wanted, height, width - 2)
+        of_taps = torch.zeros(batch, *taps.shape)
+        of_planes = torch.empty(batch, count * wanted, height, width - 2)
 
         def run(index: int) -> None:
-            row, by_lane = aligned_empty(1, width - 2, len(shifts)), torch.zeros(*of_planes.shape[1:], LANES)
+            row = aligned_empty(1, width - 2, len(shifts))
+            by_lane = torch.zeros(*of_planes.shape[1:], LANES)
             own = of_picked[index], positions[index], of_taps[index].numpy(), by_lane.numpy()
             _backward(padded[index], taps, shifts, affine, window, row, *own)
             torch.mv(by_lane.view(-1, LANES), torch.ones(LANES), out=of_planes[index].view(-1))
@@ -161,4 +183,6 @@ class ConvolveAndPick(torch.autograd.Function):
         sums = np.zeros((2, len(shifts)))
         add_moments(of_picked, sums)
         of_bias = torch.from_numpy(sums[0] + of_moments[0]).float()  # it moves the mean too, but not the variance
-        return of_planes[:, :, 1:-1] if wanted else None, of_taps.sum(0).permute(3, 0, 1, 2), of_bias, None, None, None
+        of_input = of_planes[:, :, 1:-1] if wanted else None
+        of_weights = of_taps.sum(0).permute(3, 0, 1, 2)
+        return of_input, of_weights, of_bias, None, None, None

@@ -24,7 +24,8 @@ class Drop(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, values: Tensor, rate: float, seed: int) -> Tensor:
-        context.draw = rate, seed, sorted(range(values.ndim), key=values.stride().__getitem__, reverse=True)
+        memory_order = sorted(range(values.ndim), key=values.stride().__getitem__, reverse=True)
+        context.draw = rate, seed, memory_order
         return Drop._masked(values, *context.draw)
 
     @staticmethod
@@ -34,7 +35,9 @@ class Drop(torch.autograd.Function):
     @staticmethod
     def _masked(values: Tensor, rate: float, seed: int, memory_order: list[int]) -> Tensor:
         out = torch.empty_permuted(values.shape, memory_order, dtype=values.dtype)
-        _drop(as_array(values.permute(memory_order)).ravel(), rate, seed, as_array(out.permute(memory_order)).ravel())
+        flat_values = as_array(values.permute(memory_order)).ravel()
+        flat_out = as_array(out.permute(memory_order)).ravel()
+        _drop(flat_values, rate, seed, flat_out)
         return out
 
 
@@ -54,11 +57,15 @@ def _rectify_backward(
     channels = affine.shape[1]
     for first in range(0, values.size, channels * _ROWS_IN_CACHE):
         for lane in range(0, channels, LANES):
-            scale, shift, of_scale, of_shift = load(affine, lane), load(affine, channels + lane), splat(0.0), splat(0.0)
+            scale = load(affine, lane)
+            shift = load(affine, channels + lane)
+            of_scale = splat(0.0)
+            of_shift = splat(0.0)
             for offset in range(first + lane, min(first + channels * _ROWS_IN_CACHE, values.size), channels):
                 value = load(values, offset)
                 passed = if_greater(fma(value, scale, shift), 0.0, load(gradient, offset), 0.0)
-                of_scale, of_shift = fma(passed, value, of_scale), of_shift + passed
+                of_scale = fma(passed, value, of_scale)
+                of_shift = of_shift + passed
                 store(of_values, offset, passed * scale)
             store(of_affine, lane, load(of_affine, lane) + of_scale)
             store(of_affine, channels + lane, load(of_affine, channels + lane) + of_shift)

@@ -25,10 +25,12 @@ def add_moments(values: np.ndarray, totals: np.ndarray) -> None:
     partial = np.empty((2, channels), np.float32)
     for first in range(0, rows, _ROWS_PER_SUM):
         for lane in range(0, channels, LANES):
-            total, squares = splat(0.0), splat(0.0)
+            total = splat(0.0)
+            squares = splat(0.0)
             for row in range(first, min(first + _ROWS_PER_SUM, rows)):
                 value = load(values, row * channels + lane)
-                total, squares = total + value, fma(value, value, squares)
+                total = total + value
+                squares = fma(value, value, squares)
             store(partial, lane, total)
             store(partial, channels + lane, squares)
         for channel in range(channels):
@@ -54,9 +56,13 @@ def pick(
     for row in range(rows):
         for index in range(windows):
             for lane in range(0, channels, LANES):
-                scale, shift = load(affine, lane), load(affine, channels + lane)
+                scale = load(affine, lane)
+                shift = load(affine, channels + lane)
                 start = (row * length + index * window) * channels + lane
-                best, chosen, position, here = splat(-np.inf), load(values, start), splat(0.0), splat(0.0)
+                best = splat(-np.inf)
+                chosen = load(values, start)
+                position = splat(0.0)
+                here = splat(0.0)
                 for step in range(window):
                     value = load(values, start + step * channels)
                     key = fma(value, scale, shift)
@@ -81,8 +87,11 @@ def spread(
     for row in range(rows):
         for index in range((length + window - 1) // window):
             for lane in range(0, channels, LANES):
-                scale, shift = load(affine, lane), load(affine, channels + lane)
-                sparse, position, here = splat(0.0), splat(0.0), splat(0.0)
+                scale = load(affine, lane)
+                shift = load(affine, channels + lane)
+                sparse = splat(0.0)
+                position = splat(0.0)
+                here = splat(0.0)
                 if index < windows:
                     sparse = load(gradient, (row * windows + index) * channels + lane)
                     position = load(positions, (row * windows + index) * channels + lane)
@@ -112,7 +121,8 @@ class PickAndMeasure(torch.autograd.Function):
         totals = np.zeros((2, channels))
         if measure:
             add_moments(as_array(values), totals)
-        context.window, context.moments = window, mean_and_variance(totals, rows * length)
+        context.window = window
+        context.moments = mean_and_variance(totals, rows * length)
         context.save_for_backward(values, positions)
         return picked, torch.from_numpy(context.moments)
 

@@ -27,7 +27,7 @@ _EXAMPLES_AT_ONCE = 4  # they share each load of the weights, and keep twelve su
 
 
 def _packed(weights: Tensor) -> np.ndarray:
-    """(directions, gates, inputs, outputs) in the order that `_multiply` reads."""
+    """A copy of weights (directions, gates, inputs, outputs) in the order that `_multiply` reads."""
     tiles = weights.detach().unflatten(3, (-1, LANES)).permute(0, 3, 2, 1, 4)
     packed = aligned_empty(*tiles.shape)
     packed[:] = tiles.numpy()
@@ -46,7 +46,8 @@ def _add_terms(sums: Triple, rows: np.ndarray, offset: int, gate_stride: int, we
 @njit(inline="always")
 def _multiply(rows: np.ndarray, count: int, gate_stride: int, weights: np.ndarray, out: np.ndarray) -> None:
     """For the first `count` rows, each gate's matrix times the row's values from `gate * gate_stride` on."""
-    units, width = weights.shape[1], rows.shape[1]
+    units = weights.shape[1]
+    width = rows.shape[1]
     for tile in range(len(weights)):
         first = second = third = fourth = splat(0.0), splat(0.0), splat(0.0)
         start = tile * units * 3 * LANES
@@ -71,15 +72,18 @@ def _advance(inputs: np.ndarray, weights: np.ndarray, bias: np.ndarray, states: 
     units = weights.shape[1]
     products = np.empty((_EXAMPLES_AT_ONCE, 3 * units), np.float32)
     for first in range(0, batch, _EXAMPLES_AT_ONCE):
-        current, count = np.zeros((_EXAMPLES_AT_ONCE, units), np.float32), min(batch - first, _EXAMPLES_AT_ONCE)
+        current = np.zeros((_EXAMPLES_AT_ONCE, units), np.float32)
+        count = min(batch - first, _EXAMPLES_AT_ONCE)
         for step in range(steps):
             _multiply(current, count, 0, weights, products)
             for row in range(count):
                 at = (first + row) * steps + step
                 for lane in range(0, units, LANES):
-                    terms, shifts = load_three(inputs, at * 3 * units + lane, units), load_three(bias, lane, units)
+                    terms = load_three(inputs, at * 3 * units + lane, units)
+                    shifts = load_three(bias, lane, units)
                     reset, update, recurrent = load_three(products, row * 3 * units + lane, units)
-                    reset, update = sigmoid(reset + shifts[0] + terms[0]), sigmoid(update + shifts[1] + terms[1])
+                    reset = sigmoid(reset + shifts[0] + terms[0])
+                    update = sigmoid(update + shifts[1] + terms[1])
                     recurrent = recurrent + shifts[2]
                     new = tanh(fma(reset, recurrent, terms[2]))
                     state = fma(update, load(current, row * units + lane) - new, new)
@@ -101,7 +105,8 @@ def _retrace(
     """Fill the gradients of the gates' input terms and of their recurrent products."""
     batch, steps, units = of_states.shape
     for first in range(0, batch, _EXAMPLES_AT_ONCE):
-        count, kept = min(batch - first, _EXAMPLES_AT_ONCE), np.zeros((_EXAMPLES_AT_ONCE, units), np.float32)
+        count = min(batch - first, _EXAMPLES_AT_ONCE)
+        kept = np.zeros((_EXAMPLES_AT_ONCE, units), np.float32)
         current = np.zeros((_EXAMPLES_AT_ONCE, 3 * units), np.float32)
         through_gates = np.zeros_like(current)
         for step in range(steps - 1, -1, -1):
@@ -113,9 +118,8 @@ def _retrace(
                     total = load(of_states, at * units + lane) + load(kept, row * units + lane)
                     total = total + parts[0] + parts[1] + parts[2]
                     of_new = total * (1.0 - update) * (1.0 - new * new)
-                    of_update = (
-                        total * (load(states, (at + first + row) * units + lane) - new) * update * (1.0 - update)
-                    )
+                    previous = load(states, (at + first + row) * units + lane)
+                    of_update = total * (previous - new) * update * (1.0 - update)
                     of_reset = of_new * load(gates, (at * 4 + 3) * units + lane) * reset * (1.0 - reset)
                     store(kept, row * units + lane, total * update)
                     store_three(of_inputs, at * 3 * units + lane, units, (of_reset, of_update, of_new))
@@ -133,7 +137,8 @@ class Recurrence(torch.autograd.Function):
         units = weights.shape[2]
         states = inputs.new_zeros(directions, batch, steps + 1, units)
         gates = inputs.new_empty(directions, batch, steps, 4 * units)
-        arrays = as_array(inputs), _packed(weights.unflatten(1, (3, units)).mT), *map(as_array, (bias, states, gates))
+        packed = _packed(weights.unflatten(1, (3, units)).mT)
+        arrays = as_array(inputs), packed, *map(as_array, (bias, states, gates))
         for_each(lambda direction: _advance(*(array[direction] for array in arrays)), directions)
         context.save_for_backward(weights, states, gates)
         return states[:, :, 1:]
@@ -146,4 +151,5 @@ class Recurrence(torch.autograd.Function):
         arrays = as_array(gradients[0]), packed, *map(as_array, (states, gates, of_inputs, of_products))
         for_each(lambda direction: _retrace(*(array[direction] for array in arrays)), len(weights))
         of_products = of_products.flatten(1, 2)
-        return of_inputs, of_products.mT @ states[:, :, :-1].flatten(1, 2), of_products.sum(1)
+        of_weights = of_products.mT @ states[:, :, :-1].flatten(1, 2)
+        return of_inputs, of_weights, of_products.sum(1)

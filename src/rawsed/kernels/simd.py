@@ -19,7 +19,8 @@ _FEATURES = config.CPU_FEATURES or codegen.get_host_cpu_features()
 LANES = 16 if "+avx512f" in _FEATURES else 8
 HAS_PAIR_PRODUCTS = "+avx512bf16" in _FEATURES
 # Output rows and filter taps that fit the register file together.
-BLOCK_ROWS, BLOCK_TAPS = LANES, LANES // 2
+BLOCK_ROWS = LANES
+BLOCK_TAPS = LANES // 2
 
 kernel = njit(cache=True, nogil=True, error_model="numpy")
 
@@ -110,7 +111,8 @@ def shared(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, operands: Any) -> None:
-        address, value = _address(context, builder, array, *operands[:2]), operands[2]
+        address = _address(context, builder, array, *operands[:2])
+        value = operands[2]
         if array.dtype != types.float32:
             rounded = builder.add(builder.bitcast(value, _INTEGERS), _integers(0x8000))
             value = builder.trunc(builder.lshr(rounded, _integers(16)), _HALVES)
@@ -164,7 +166,8 @@ def _choice(comparison: str) -> Any:
     return choose
 
 
-if_greater, if_equal = _choice(">"), _choice("==")
+if_greater = _choice(">")
+if_equal = _choice("==")
 
 
 @intrinsic
@@ -286,16 +289,21 @@ def _block_correlation(add_products: Callable[..., Any], spacing: int) -> Any:
     return correlate_block
 
 
-correlate_block, correlate_pair_block = _block_correlation(_add_product, 1), _block_correlation(_add_pair_products, 2)
+correlate_block = _block_correlation(_add_product, 1)
+correlate_pair_block = _block_correlation(_add_pair_products, 2)
 
 
 @njit(inline="always")
 def _exp_minus_one(value: Vector) -> Vector:
-    """To float32 precision: a Taylor series on the remainder after taking out a power of two."""
+    """`exp(value) - 1` to float32 precision, by a Taylor series on what remains after taking out a power of two."""
     value = if_greater(value, 80.0, 80.0, if_greater(-80.0, value, -80.0, value))
     exponent = _floor(fma(value, 1 / np.log(2), 0.5))
     rest = fma(exponent, -np.log(2), value)
-    series = fma(fma(fma(fma(fma(rest, 1 / 720, 1 / 120), rest, 1 / 24), rest, 1 / 6), rest, 1 / 2), rest, 1.0)
+    series = fma(rest, 1 / 720, 1 / 120)
+    series = fma(series, rest, 1 / 24)
+    series = fma(series, rest, 1 / 6)
+    series = fma(series, rest, 1 / 2)
+    series = fma(series, rest, 1.0)
     power = _power_of_two(exponent)
     return fma(series * rest, power, power - 1.0)
 

@@ -33,4 +33,8 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 def for_each(task: Callable[[int], object], count: int) -> None:
     """Run independent tasks on as many threads as torch may use. The result does not depend on that number."""
     threads = torch.get_num_threads()
-    list(map(task, range(count)) if min(threads, count) == 1 else _pool(threads).map(task, range(count)))
+    if min(threads, count) == 1:
+        for index in range(count):
+            task(index)
+    else:
+        list(_pool(threads).map(task, range(count)))  # waits for all, and raises their errors
