@@ -15,12 +15,15 @@ from rawsed.labels.tabular import ENDS_IN, IN_SAMPLES
 
 
 class _Recordings:
+    """The recordings that labels are about, by the names that the labels use."""
+
     def __init__(self, labels: Labels, audio: Mapping[str, Path], source: Path) -> None:
         self.audio = audio
         self.source = source
         self.matches = pair_names(labels, audio, source, say=lambda message: None)
 
     def info(self, name: str, need: str) -> AudioInfo:
+        """The recording's format and length. `need` says what they are needed for, in case it is missing."""
         match = self.matches.get(name) or match_names([name], self.audio, self.source).get(name)
         if match is None:
             hint = "which is not among the recordings" if self.audio else "so give the recordings with --audio"
@@ -35,11 +38,12 @@ def _in_seconds(events: pd.DataFrame, recordings: _Recordings) -> pd.DataFrame:
     names = events.filename[counted].unique()
     rates = {name: recordings.info(name, "times in samples need the sample rate").sample_rate for name in names}
     divisors = events.filename.map(rates).where(counted, 1).astype(float)
-    return events.assign(onset=events.onset / divisors, offset=events.offset / divisors).drop(columns=IN_SAMPLES)
+    converted = events.assign(onset=events.onset / divisors, offset=events.offset / divisors)
+    return converted.drop(columns=IN_SAMPLES)
 
 
 def _split_between_files(labels: Labels, recordings: _Recordings) -> Labels:
-    """A selection that runs from one file into the next becomes an event in each."""
+    """Turn each selection that runs from one file into the next into an event in each."""
     events = labels.events.copy()
     runs_on = events[ENDS_IN].notna()
     crossing = events[runs_on]
@@ -60,7 +64,7 @@ def _split_between_files(labels: Labels, recordings: _Recordings) -> Labels:
 
 
 def check_within_audio(events: pd.DataFrame, durations: Mapping[str, float], source: Path) -> None:
-    """A few events past a recording's end are slips. If most are, the times were misread."""
+    """Refuse a table with most events past their recording's end, as its times were misread. A few are slips."""
     ends = events.filename.map(durations).astype(float)
     outside = (events.onset >= ends) | (events.offset > 10 * ends)
     if 2 * outside.sum() > len(events):
@@ -82,7 +86,7 @@ def settle_with_audio(labels: Labels, doubts: Mapping[str, str], audio: Mapping[
     for name, doubt in doubts.items():
         if name not in recordings.matches:
             raise InputError(doubt)
-    labels = replace(
-        labels, events=_in_seconds(labels.events, recordings), ignored=_in_seconds(labels.ignored, recordings)
-    )
+    events = _in_seconds(labels.events, recordings)
+    ignored = _in_seconds(labels.ignored, recordings)
+    labels = replace(labels, events=events, ignored=ignored)
     return _split_between_files(labels, recordings) if ENDS_IN in labels.events else labels

@@ -16,6 +16,8 @@ MISSING = frozenset({"", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "null", "NUL
 
 @dataclass
 class Cells:
+    """A table as text, with its parsed headings and each row's line in the file."""
+
     path: Path
     separator: str
     header: list[str]  # empty if the table has none
@@ -29,14 +31,15 @@ class Cells:
         self.headings = [parse_heading(text) for text in self.header or [""] * longest]
         if self.rows and parse_heading(self.rows[-1][1][0]).key in ("total", "totals", "grandtotal"):
             raise self.error(-1, "looks like a row of totals; delete it")
-        for row, (_, cells) in enumerate(self.rows if longest > self.width else []):
-            if any(cells[self.width :]):
-                raise self.error(row, f"has more cells than the table's {self.width} columns")
+        if longest > self.width:
+            for row, (_, cells) in enumerate(self.rows):
+                if any(cells[self.width :]):
+                    raise self.error(row, f"has more cells than the table's {self.width} columns")
         if self.separator != "\t":
             self._check_quotes()
 
     def _check_quotes(self) -> None:
-        """A note may run over several lines, but a line with a whole row's cells was swallowed by a stray quote."""
+        """Refuse a cell that holds a whole further row, which a stray quote swallowed. A note may still span lines."""
         for row, (_, cells) in enumerate(self.rows):
             for line in "".join(cells).split("\n")[1:]:
                 parts = line.split(self.separator)
@@ -55,7 +58,10 @@ class Cells:
             raise self.error(faulty.argmax(), cause)
 
     def refuse_remarks(self, names: Sequence[str] | np.ndarray, rows: Iterable[int]) -> None:
-        """Among the names of audio files, a remark in one of these rows would pass for a recording without events."""
+        """Refuse a remark in one of these rows, if the names are those of audio files.
+
+        It would pass for a recording without events.
+        """
         for row in rows:
             if is_audio_name(names[0]) and not is_audio_name(names[row]):
                 raise self.error(row, f"{names[row]!r} is neither an event nor the name of an audio file; delete it")
@@ -77,7 +83,8 @@ class Cells:
         """The columns with these keys, in the keys' order. A column that repeats another counts once."""
         found: list[int] = []
         for column in (index for key in keys for index, heading in enumerate(self.headings) if heading.key == key):
-            twin = next((one for one in found if self.headings[one].whole_key == self.headings[column].whole_key), None)
+            whole_key = self.headings[column].whole_key
+            twin = next((one for one in found if self.headings[one].whole_key == whole_key), None)
             if twin is None:
                 found.append(column)
             elif self.texts(twin) != self.texts(column):

@@ -47,11 +47,12 @@ def read_text(path: Path) -> str:
     decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if decoded is None or "\0" in str(decoded):
         raise NotLabelsError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8 or .xlsx")
-    return unicodedata.normalize("NFC", str(decoded).replace("\r\n", "\n").replace("\r", "\n"))
+    text = str(decoded).replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text)
 
 
 def as_text_cell(text: str) -> str:
-    """Keep a spreadsheet from running the text as a formula. Reading undoes this."""
+    """The text, after an apostrophe if a spreadsheet would run it as a formula. Reading undoes this."""
     return f"'{text}" if text.lstrip("'").startswith(_FORMULA_START) else text
 
 

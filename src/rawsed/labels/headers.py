@@ -28,7 +28,7 @@ def _without_comment_mark(cells: list[str]) -> list[str]:
 
 
 def _has_row_names(header: list[str], rows: list[Row]) -> bool:
-    """R's `write.table` numbers the rows, and gives that column no heading."""
+    """Whether the rows begin with a number that has no heading, as R's `write.table` writes them."""
     numbers = [cells[0] for _, cells in rows]
     if not rows or any(len(cells) != len(header) + 1 or not cells[-1] for _, cells in rows):
         return False
@@ -36,7 +36,7 @@ def _has_row_names(header: list[str], rows: list[Row]) -> bool:
 
 
 def _below_header(path: Path, every_row: list[Row], separator: str, line: int) -> Cells:
-    """Repeats of the header are dropped."""
+    """The table whose header is on `line`. Repeats of the header are dropped."""
     titles = [" ".join(cells) for _, cells in takewhile(lambda row: row[0] < line, every_row)]
     (_, header), *below = every_row[len(titles) :]
     rows = [row for row in below if row[1] != header]
@@ -79,7 +79,8 @@ def _event_header_test(told: Collection[str]) -> HeaderTest:
         roles = {role for role, known in KEYS.items() if keys.intersection(known)}
         times = roles & {"onset", "offset", "duration"}
         is_above_times = not any(map(is_time, cells)) and (not below or any(map(is_time, below)))
-        if len(times) > 1 or (is_above_times and (times or (told_keys and told_keys <= keys))):
+        has_told_columns = bool(told_keys) and told_keys <= keys
+        if len(times) > 1 or (is_above_times and (times or has_told_columns)):
             return len(roles) + len(keys & told_keys)
         return 0
 
@@ -92,7 +93,9 @@ def _is_data(cells: list[str], separator: str) -> bool:
         return False
     if separator == " " and "," in first and not is_time(first):  # as in `1.5,2.5,call 2`
         return False
-    return any(map(is_time, cells)) or (is_audio_name(first) and not any(map(is_time, re.split("[\t;|,]", first))))
+    if any(map(is_time, cells)):
+        return True
+    return is_audio_name(first) and not any(map(is_time, re.split("[\t;|,]", first)))
 
 
 def _first_data_row(path: Path, top: dict[str, list[Row]], options: ReadOptions) -> tuple[str, Row]:
@@ -115,6 +118,7 @@ def _is_header_of(title: list[str], first_row: list[str], separator: str) -> boo
 
 
 def _check_titles(path: Path, titles: list[Row], separator: str) -> None:
+    """Refuse a title that mentions durations or another unit than seconds, above a table without a header."""
     for line, cells in titles:
         title = separator.join(cells).strip(separator)
         if _WORDS_THAT_CHANGE_A_READING.intersection(words_of(title)):
@@ -154,14 +158,14 @@ def find_events(path: Path, text: str, options: ReadOptions) -> Cells:
 
 
 def _with_label_joined(cells: list[str]) -> list[str]:
-    """Between spaces, everything after an onset and an offset is the label."""
+    """A row that was split at spaces, with everything after its onset and offset joined as the label."""
     if len(cells) > 3 and is_time(cells[0]) and is_time(cells[1]) and not is_time(cells[2]):
         return [*cells[:2], " ".join(cells[2:]).strip()]
     return cells
 
 
 def _with_frequencies(rows: list[Row]) -> list[Row]:
-    """Audacity puts a label's frequency bounds in a row of their own below it, with -1 for none."""
+    """Audacity's rows, with each label's frequency bounds joined to it from the row below. There, -1 is for none."""
     merged: list[Row] = []
     for line, cells in rows:
         if cells[0] == _FREQUENCY_ROW and merged:

@@ -93,7 +93,10 @@ DIALECTS = {
 
 @dataclass(frozen=True)
 class Heading:
-    """`Begin Time (s)`, R's `Begin.Time..s.` and `beginTimeSeconds` all have the key "begintime" and the unit "s"."""
+    """A column's heading, reduced to a key and a unit.
+
+    `Begin Time (s)`, R's `Begin.Time..s.` and `beginTimeSeconds` all have the key "begintime" and the unit "s".
+    """
 
     text: str
     whole_key: str  # with the unit
@@ -111,12 +114,10 @@ def parse_heading(text: str) -> Heading:
     words = words_of(text)
     whole_key = "".join(words)
     if "ss" in words[1:]:  # a pattern, as in ELAN's `Begin Time - hh:mm:ss.ms`
-        return Heading(
-            text, whole_key, "".join(takewhile(lambda word: word not in ("h", "hh", "mm", "ss"), words)), "s"
-        )
-    if (
-        len(words) < 2 or words[-1] not in UNIT_OF_WORD or (words[-1] == "min" and whole_key in KNOWN_KEYS)
-    ):  # such as t_min
+        before_pattern = takewhile(lambda word: word not in ("h", "hh", "mm", "ss"), words)
+        return Heading(text, whole_key, "".join(before_pattern), "s")
+    ends_in_unit = len(words) > 1 and words[-1] in UNIT_OF_WORD
+    if not ends_in_unit or (words[-1] == "min" and whole_key in KNOWN_KEYS):  # such as t_min
         return Heading(text, whole_key, whole_key, None)
     if words[-1] in ("hz", "khz") and words[:-1] in (["low"], ["high"]):  # without the unit, these may be classes
         return Heading(text, whole_key, f"{words[0]}hz", words[-1])

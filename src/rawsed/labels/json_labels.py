@@ -71,22 +71,27 @@ def _read_jams(content: Any, recording: str) -> Labels:
 
 
 def _calls(recording: Any) -> Iterator[dict[str, Any]]:
-    """batdetect2 gives real times and frequencies. Those in a time-expanded file are what rawsed hears."""
+    """A row for each of batdetect2's calls in one recording.
+
+    It gives real times and frequencies. For a time-expanded file, they are converted to those in the file.
+    """
     slowed = float(recording.get("time_exp") or 1)
     for number, call in enumerate(recording["annotation"], 1):
         onset, offset = (slowed * float(call[key]) for key in ("start_time", "end_time"))
         _check_times(onset, offset, number)
         row = dict(zip(COLUMNS, (str(recording["id"]), onset, offset, str(call["class"] or "")), strict=True))
         row["confidence"] = call.get("det_prob")
-        yield row | {
-            f"{side}_hz": float(call[key]) / slowed for side in ("low", "high") if (key := f"{side}_freq") in call
-        }
+        for side in ("low", "high"):
+            if f"{side}_freq" in call:
+                row[f"{side}_hz"] = float(call[f"{side}_freq"]) / slowed
+        yield row
 
 
 def _read_batdetect2(recordings: list[Any]) -> Labels:
     events = _with_known_columns([row for recording in recordings for row in _calls(recording)])
     note = "batdetect2's JSON; file = 'id', onset = 'start_time', offset = 'end_time', label = 'class'"
-    return Labels(events, list(dict.fromkeys(str(recording["id"]) for recording in recordings)), notes=[note])
+    files = list(dict.fromkeys(str(recording["id"]) for recording in recordings))
+    return Labels(events, files, notes=[note])
 
 
 def read_json(path: Path, text: str, recording: str) -> Labels:

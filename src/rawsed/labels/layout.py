@@ -23,6 +23,8 @@ _MEASUREMENT = re.compile(
 
 @dataclass
 class Layout:
+    """A table of events, with the role and the unit of its columns."""
+
     cells: Cells
     dialect: Dialect
     columns: dict[str, int] = field(default_factory=dict)  # by role
@@ -33,7 +35,9 @@ class Layout:
 
     def only_lists_files(self) -> bool:
         """Whether the table has no events: it is empty, or holds nothing but names."""
-        return not self.cells.rows or (not self.cells.header and list(self.columns) == ["file"] and not self.unused())
+        if not self.cells.rows:
+            return True
+        return not self.cells.header and list(self.columns) == ["file"] and not self.unused()
 
     def unused(self) -> list[int]:
         used = {*self.columns.values(), *self.class_columns}
@@ -48,7 +52,9 @@ class Layout:
         text = f"{', '.join(parts)}; times in {units}"
         if not self.columns.keys() & {"offset", "duration"}:
             text += "; each event is a point"
-        return text + (f"; not used: {', '.join(map(name_of, unused))}" if (unused := self.unused()) else "")
+        if unused := self.unused():
+            text += f"; not used: {', '.join(map(name_of, unused))}"
+        return text
 
 
 def _unknown_columns(layout: Layout) -> list[int]:
@@ -74,7 +80,10 @@ def _holds(cells: Cells, column: int, allowed: frozenset[str]) -> bool:
 
 
 def _settle_verdicts(layout: Layout) -> None:
-    """POS, NEG and UNK are never classes. In the label's column they flag one class, and beside it they judge a row."""
+    """Give a role to a column of POS, NEG and UNK, which are never classes.
+
+    In the label's column they flag one class. Beside it they say whether a row is valid.
+    """
     cells = layout.cells
     label = layout.columns.get("label")
     if label is None or not cells.header:
@@ -106,13 +115,13 @@ def _settle_missing_label(layout: Layout) -> None:
 
 
 def _is_measurement(layout: Layout, column: int) -> bool:
-    """Raven gives every measurement a unit in brackets."""
+    """Whether the heading is that of a measurement. Raven gives each of those a unit in brackets."""
     heading = layout.cells.headings[column].text
     return bool(_MEASUREMENT.search(heading)) or (layout.dialect is RAVEN and "(" in heading)
 
 
 def _check_ends(layout: Layout) -> None:
-    """Onsets alone are points, unless another column may hold their ends."""
+    """Refuse a table of onsets alone if an unknown column may hold their ends. Otherwise its events are points."""
     cells = layout.cells
     numeric = [column for column in _unknown_columns(layout) if kind_of(cells, column) in "NW"]
     if numeric and not layout.columns.keys() & {"offset", "duration"}:
@@ -121,7 +130,7 @@ def _check_ends(layout: Layout) -> None:
 
 
 def _check_second_column(layout: Layout) -> None:
-    """Without a header, class numbers beside the onsets look like ends in whole seconds."""
+    """Refuse whole numbers beside the onsets in a table without a header. They may be classes or ends."""
     cells = layout.cells
     if shape_of(cells) == "NW" and (len(cells.rows) > 2 or len(cells.values(1)) < len(cells.rows)):
         example = "--columns onset=1,label=2, or offset=2 or duration=2"
@@ -129,7 +138,10 @@ def _check_second_column(layout: Layout) -> None:
 
 
 def _doubt_about_files(layout: Layout) -> str | None:
-    """Without a file column, an unknown one may name the recordings, and so may a site or date that varies."""
+    """For a table without a file column, an error message if another column may name the recordings.
+
+    An unknown column may, and so may a site or date that varies.
+    """
     cells = layout.cells
     places = [one for one in cells.find_all(_PLACE_KEYS) if len(cells.values(one)) > 1]
     unknown = [one for one in _unknown_columns(layout) if not _is_measurement(layout, one)]
@@ -142,15 +154,19 @@ def _doubt_about_files(layout: Layout) -> str | None:
 
 
 def _time_units(layout: Layout, told_unit: str | None) -> dict[int, str]:
-    """A heading's own unit wins. One without a unit beside one that is not in seconds could be in either."""
+    """The unit of each column of times: its heading's, or else the user's, or else seconds.
+
+    A heading without a unit is refused beside one that is not in seconds, since it could be in either.
+    """
     cells = layout.cells
     columns = [layout.columns[role] for role in (*TIME_ROLES, "file_offset") if role in layout.columns]
     stated = [cells.headings[column].unit for column in columns]
     own = {column: unit if unit in TIME_UNITS else None for column, unit in zip(columns, stated, strict=True)}
-    if not told_unit and None in own.values() and set(own.values()) - {None, "s"}:
-        raise cells.unclear("only some of its times have a unit", "--time-unit")
-    if not told_unit and None in own.values() and (mention := _UNIT_IN_TITLE.search(cells.titles)):
-        raise cells.unclear(f"the text above the table says {mention[0]!r}", "--time-unit")
+    if not told_unit and None in own.values():
+        if set(own.values()) - {None, "s"}:
+            raise cells.unclear("only some of its times have a unit", "--time-unit")
+        if mention := _UNIT_IN_TITLE.search(cells.titles):
+            raise cells.unclear(f"the text above the table says {mention[0]!r}", "--time-unit")
     units = {column: unit or told_unit or "s" for column, unit in own.items()}
     if "samples" in units.values() and len(set(units.values())) > 1:
         raise cells.unclear("only some of its times are in samples", "--columns")
@@ -165,11 +181,13 @@ def _assigned(cells: Cells, dialect: Dialect, told: dict[str, int | None]) -> di
     columns = {role: column for role, column in known.items() if role not in told and column not in told.values()}
     columns |= {role: column for role, column in told.items() if column is not None}
     needless = ["duration"] if "offset" in columns else []
-    needless += [] if "file" in columns else ["file_offset", "end_file", "folder", "site"]
+    if "file" not in columns:
+        needless += ["file_offset", "end_file", "folder", "site"]
     return {role: column for role, column in columns.items() if role not in needless}
 
 
 def find_layout(cells: Cells, options: ReadOptions) -> Layout:
+    """The table's layout. If it is uncertain, the error names the option that settles it."""
     keys = {key for heading in cells.headings for key in (heading.key, heading.whole_key)}
     dialect = next((one for one in DIALECTS.values() if keys.issuperset(one.marks)), Dialect(()))
     told = told_roles(cells, options)

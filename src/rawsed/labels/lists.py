@@ -26,11 +26,13 @@ def read_list(path: Path, **columns: tuple[str, ...]) -> tuple[Cells, list[str]]
     names = cells.texts(cells.find(KEYS["file"]))
     if columns and "" in names:
         raise cells.error(names.index(""), "the file name is missing")
-    cells.refuse_remarks(names, (row for row, (_, texts) in enumerate(cells.rows) if names[row] and len(texts) == 1))
+    only_named = (row for row, (_, texts) in enumerate(cells.rows) if names[row] and len(texts) == 1)
+    cells.refuse_remarks(names, only_named)
     return cells, names
 
 
 def read_durations(path: Path) -> dict[str, float]:
+    """Each recording's length in seconds."""
     cells, names = read_list(path, duration=_DURATION_KEYS)
     column = cells.find_all(_DURATION_KEYS)[0]
     unit = cells.headings[column].unit or "s"

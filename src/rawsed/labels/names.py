@@ -43,7 +43,8 @@ def match_names(names: Iterable[str], recordings: Iterable[str], source: object)
     folders. A name that then fits several recordings is an error, as are two folders' files that fit one.
     """
     known = dict.fromkeys(recordings)
-    whole, endings = defaultdict(list), defaultdict(list)
+    whole = defaultdict(list)
+    endings = defaultdict(list)
     for recording in known:
         parts = _parts(recording)
         whole[parts].append(recording)

@@ -31,7 +31,7 @@ def is_time(text: str) -> bool:
 
 
 def _check_points(cells: Cells, columns: list[int]) -> None:
-    """Where Excel writes decimal commas, 1.500 is fifteen hundred."""
+    """Refuse points that may group thousands. Where Excel writes decimal commas, 1.500 is fifteen hundred."""
     texts = [text for column in columns for text in cells.values(column)]
     dotted = [text for text in texts if "." in text and "," not in text]
     could_be_european = cells.separator == ";" or (cells.separator != "," and len(dotted) < len(texts))
@@ -41,7 +41,7 @@ def _check_points(cells: Cells, columns: list[int]) -> None:
 
 
 def _decimal_mark(cells: Cells, columns: list[int], often_thousands: bool) -> str:
-    """The mark that the columns share."""
+    """The decimal mark that the columns share. `often_thousands` is for large numbers, such as milliseconds."""
     if often_thousands:
         _check_points(cells, columns)
     if not any("," in "".join(cells.texts(column)) for column in columns):

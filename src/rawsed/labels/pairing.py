@@ -40,7 +40,11 @@ def _splits(stem: str) -> Iterator[tuple[str, _Affixes]]:
 
 
 def _is_plausible(core: str, old: _Affixes, new: _Affixes, label_count: int) -> bool:
-    """Other numbers mean another day or site. One name alone shows no pattern, so it needs a telling core."""
+    """Whether two names that share `core` may be of one recording.
+
+    Numbers in the affixes of both mean another day or site. One label file alone shows no pattern, so if both names
+    have affixes, its core must hold a number.
+    """
     if all(re.search(r"\d", "".join(affixes)) for affixes in (old, new)):
         return False
     return label_count > 1 or not any(old) or not any(new) or bool(re.search(r"\d", core))
@@ -86,7 +90,10 @@ def _root(name: str) -> tuple[str, ...]:
 
 
 def _by_last_folders(paths: Collection[str], recordings: Collection[str], source: object) -> dict[str, str]:
-    """Two paths below the same root are on one machine, so they are different files."""
+    """Match another machine's paths to recordings, without the folders that all the paths share.
+
+    A path below the same root as its match is left out: both are on one machine, so they are different files.
+    """
     short = without_common_folders(paths)
     matches = match_names(short.values(), recordings, source)
     fits = {path: matches[name] for path, name in short.items() if name in matches}

@@ -45,9 +45,11 @@ def _tiers(text: str) -> Iterator[tuple[str, list[Row]]]:
     for _ in range(int(tier_count)):
         _, (tier_kind, name, _, _, count) = take(5)
         if tier_kind == "IntervalTier":
-            yield name, [row for row in (take(3) for _ in range(int(count))) if row[1][2]]
+            intervals = (take(3) for _ in range(int(count)))
+            yield name, [(line, [onset, offset, mark]) for line, (onset, offset, mark) in intervals if mark]
         else:
-            yield name, [(line, [time, time, mark]) for line, (time, mark) in (take(2) for _ in range(int(count)))]
+            points = (take(2) for _ in range(int(count)))
+            yield name, [(line, [time, time, mark]) for line, (time, mark) in points]
     if next(values, None):
         raise ValueError("it holds more than its counts say")
 
@@ -60,7 +62,12 @@ def textgrid_cells(path: Path, text: str, chosen: str | None) -> tuple[Cells, li
         raise InputError(f"{path}: cannot be read as a TextGrid: {error}") from error
     names = [name for name, _ in tiers]
     labelled = [name for name, rows in tiers if rows]
-    wanted = labelled if chosen is None else [chosen] if chosen in names else chosen.split("+")
+    if chosen is None:
+        wanted = labelled
+    elif chosen in names:
+        wanted = [chosen]
+    else:
+        wanted = chosen.split("+")
     if not set(wanted) <= set(names) or (chosen is None and len(labelled) > 1):
         raise InputError(
             f"{path}: has the tiers {', '.join(names)}; choose with --label-column TIER, or several as TIER+TIER"

@@ -43,7 +43,7 @@ def label_files(path: Path) -> list[Path]:
 
 
 def recording_named_by(file_name: str) -> str:
-    """`a` for `a.txt`, `a.Table.1.selections.txt` and the like."""
+    """The recording that a label file is named after: `a` for `a.txt`, `a.Table.1.selections.txt` and the like."""
     return _LABEL_ENDING.sub("", file_name)
 
 
@@ -52,7 +52,7 @@ def _without_events(recording: str) -> Labels:
 
 
 def _read_file(path: Path, recording: str, options: ReadOptions) -> tuple[Labels, Doubts]:
-    """A file that names no recording speaks for `recording`."""
+    """One file's labels, in any format. If it names no recording, they are those of `recording`."""
     text = read_text(path)
     if not text.strip():
         return _without_events(recording), {}
@@ -67,7 +67,8 @@ def _read_file(path: Path, recording: str, options: ReadOptions) -> tuple[Labels
         labels = read_table(find_layout(rttm_cells(path, text), _AS_THEY_ARE), recording)
         return replace(labels, notes=["RTTM; label = the speaker"]), {}
     layout = find_layout(find_events(path, text, options), options)
-    return read_table(layout, recording), {recording: layout.doubt} if layout.doubt else {}
+    doubts = {recording: layout.doubt} if layout.doubt else {}
+    return read_table(layout, recording), doubts
 
 
 def _apart_by_folder(parts: dict[str, Labels]) -> dict[str, Labels]:
@@ -87,7 +88,7 @@ def _apart_by_folder(parts: dict[str, Labels]) -> dict[str, Labels]:
 
 
 def _each_event_once(parts: list[Labels]) -> pd.DataFrame:
-    """One event in two files, such as Scaper's JAMS and text pair, counts once. Twins within a file stay."""
+    """The events of all parts. One in two files, such as Scaper's JAMS and text, counts once; twins in a file stay."""
     events = join_tables(part.events for part in parts)
     identity = events[[column for column in (*COLUMNS, "channel") if column in events]].round(6)
     identity["source"] = [number for number, part in enumerate(parts) for _ in range(len(part.events))]
@@ -105,13 +106,13 @@ def _joined(folder: Path, parts: dict[str, Labels], passed_over: list[str]) -> L
     if shared := [name for name, count in sources.items() if count > 1]:
         notes.append(f"{folder}: several files have labels for {name_some(shared)}, and their events are pooled")
     return Labels(
-        _each_event_once(listed) if shared else join_tables(part.events for part in listed),
-        list(sources),
-        join_tables(part.ignored for part in listed),
-        notes,
-        frozenset().union(*(part.implied_names for part in listed)),
-        frozenset().union(*(part.foreign_paths for part in listed)),
-        any(part.followed_options for part in listed),
+        events=_each_event_once(listed) if shared else join_tables(part.events for part in listed),
+        files=list(sources),
+        ignored=join_tables(part.ignored for part in listed),
+        notes=notes,
+        implied_names=frozenset().union(*(part.implied_names for part in listed)),
+        foreign_paths=frozenset().union(*(part.foreign_paths for part in listed)),
+        followed_options=any(part.followed_options for part in listed),
     )
 
 
@@ -130,14 +131,14 @@ def _read_folder(folder: Path, options_for: Mapping[Path, ReadOptions]) -> tuple
                 raise
     if not parts:
         raise InputError(f"{folder}: holds no label files ({', '.join(sorted(LABEL_SUFFIXES))})")
-    others = (
-        relative_name(file, folder) for file in visible_files(folder) if file.suffix.lower() not in AUDIO_SUFFIXES
-    )
-    return _joined(folder, parts, [name for name in others if name not in parts]), doubts
+    not_audio = (file for file in visible_files(folder) if file.suffix.lower() not in AUDIO_SUFFIXES)
+    names = (relative_name(file, folder) for file in not_audio)
+    passed_over = [name for name in names if name not in parts]
+    return _joined(folder, parts, passed_over), doubts
 
 
 def _without_ignored_classes(labels: Labels, names: tuple[str, ...], source: Path) -> Labels:
-    """Their events become stretches in which any class may be present."""
+    """Turn the events of these classes into ignored stretches, in which any class may be present."""
     is_ignored = labels.events.event_label.replace("", UNNAMED_CLASS).isin(names)
     stretches = labels.events[is_ignored][COLUMNS].assign(event_label=EVERY_CLASS)
     return replace(

@@ -47,7 +47,7 @@ def roles_by_shape(cells: Cells, told: dict[str, int | None]) -> dict[str, int]:
 
 
 def _time_column(cells: Cells, role: str, keys: tuple[str, ...]) -> int | None:
-    """Of several, one that is marked as seconds, or else the only one that is not a fallback."""
+    """The column of onsets, offsets or durations. Of several, one marked as seconds or the only specific one wins."""
     found = cells.find_all(keys)
     if len(found) > 1:
         found = [one for one in found if cells.headings[one].key not in ("time", "timestamp")] or found
@@ -61,7 +61,7 @@ def _time_column(cells: Cells, role: str, keys: tuple[str, ...]) -> int | None:
 
 
 def _holds_no_labels(cells: Cells, column: int) -> bool:
-    """`Sound` may hold the recordings' names, and `Event` may number the rows."""
+    """Whether a column only seems to hold labels: `Sound` may name the recordings, and `Event` may number the rows."""
     texts = cells.texts(column)
     if cells.headings[column].key == "event" and len(texts) > 1:
         return texts == [str(number) for number in range(1, len(texts) + 1)]
@@ -107,15 +107,19 @@ def roles_by_heading(cells: Cells, dialect: Dialect, told: dict[str, int | None]
             continue
         if role in TIME_ROLES:
             column = _time_column(cells, role, keys)
+        elif role == "label":
+            column = _label_column(cells, keys)
+        elif role == "file":
+            column = _file_column(cells, keys)
         else:
-            column = {"label": _label_column, "file": _file_column}.get(role, Cells.find)(cells, keys)
+            column = cells.find(keys)
         if column is not None:
             roles[role] = column
     return roles
 
 
 def _told_column(cells: Cells, name: str) -> int | None:
-    """By its heading as written, then whatever the case, punctuation and unit, then by position."""
+    """The column that the user names: as written, then whatever the case, punctuation and unit, then by position."""
     wanted = parse_heading(name)
     for field_name in ("text", "whole_key", "key"):
         for column, heading in enumerate(cells.headings):

@@ -74,7 +74,8 @@ def merge_overlaps(events: pd.DataFrame) -> pd.DataFrame:
     reach = groups.offset.cummax().to_numpy()
     starts = groups.cumcount().to_numpy() == 0
     starts[1:] |= ordered.onset.to_numpy()[1:] >= reach[:-1]
-    return ordered[starts][COLUMNS].assign(offset=reach[np.roll(starts, -1)]).reset_index(drop=True)
+    is_last = np.roll(starts, -1)  # of the events that are joined into one
+    return ordered[starts][COLUMNS].assign(offset=reach[is_last]).reset_index(drop=True)
 
 
 def long_classes(events: pd.DataFrame) -> list[str]:

@@ -80,27 +80,31 @@ def _frequencies(layout: Layout, column: int) -> np.ndarray:
 
 
 def _optional_columns(layout: Layout) -> dict[str, np.ndarray]:
-    """Those that hold numbers. One that holds words, such as a confidence of "high", leaves the layout."""
+    """The optional columns that hold numbers. One with words, such as a confidence of "high", leaves the layout."""
     found = {}
     for role in (one for one in OPTIONAL_COLUMNS if one in layout.columns):
         column = layout.columns[role]
         if not holds_numbers(layout.cells, column):
             del layout.columns[role]
+        elif role.endswith("_hz"):
+            found[role] = _frequencies(layout, column)
         else:
-            found[role] = _frequencies(layout, column) if role.endswith("_hz") else read_numbers(layout.cells, column)
+            found[role] = read_numbers(layout.cells, column)
     if "channel" in found:  # DAS writes -1 for all channels
         found["channel"] = np.where(found["channel"] < 0, np.nan, found["channel"] + 1 - layout.dialect.first_channel)
     return {role: values for role, values in found.items() if not np.isnan(values).all()}
 
 
 def _once_per_selection(rows: pd.DataFrame, selections: list[str]) -> pd.DataFrame:
-    """Raven repeats a selection for each view, and may label only one of them."""
+    """The rows without repeats of a selection. Raven has one for each view, and may label only one of them."""
     if len(set(selections)) == len(selections):
         return rows
     numbered = rows.assign(selection=[selections[row] or f"row {row}" for row in rows.index])
     same_place = ["selection", "filename", "onset", "offset"]
-    has_label = (numbered.event_label != "").groupby([numbered[key] for key in same_place]).transform("any")
-    return rows[~numbered.duplicated([*same_place, "event_label"]) & ((numbered.event_label != "") | ~has_label)]
+    is_labelled = numbered.event_label != ""
+    any_is_labelled = is_labelled.groupby([numbered[key] for key in same_place]).transform("any")
+    is_repeat = numbered.duplicated([*same_place, "event_label"])
+    return rows[~is_repeat & (is_labelled | ~any_is_labelled)]
 
 
 def _is_marked(rows: pd.DataFrame, cells: Cells, column: int, marks: Collection[str]) -> np.ndarray:
@@ -125,7 +129,7 @@ def _accepted_and_unsure(rows: pd.DataFrame, cells: Cells, column: int) -> tuple
 
 
 def _one_label_per_row(rows: pd.DataFrame, key: str) -> pd.DataFrame:
-    """AudioSet lists several as `a,b`, and OpenSoundscape as `['a', 'b']`."""
+    """A row for each label in a cell that lists several: AudioSet's `a,b`, or OpenSoundscape's `['a', 'b']`."""
     if key == "positivelabels":
         lists = [text.split(",") for text in rows.event_label]
     elif key in ("labels", "tags") and all(map(_LIST.fullmatch, rows.event_label)):
@@ -157,7 +161,8 @@ def _event_rows(layout: Layout, names: np.ndarray) -> pd.DataFrame:
     cells.refuse_rows((np.isnan(onsets) | np.isnan(offsets)) & ~skipped, "an event needs both an onset and an offset")
     _check_order(layout, onsets, offsets)
     cells.refuse_remarks(names, np.flatnonzero(only_names_a_clip))
-    rows = pd.DataFrame(dict(zip(COLUMNS, (names, onsets, offsets, labels), strict=True)) | _optional_columns(layout))
+    required = dict(zip(COLUMNS, (names, onsets, offsets, labels), strict=True))
+    rows = pd.DataFrame(required | _optional_columns(layout))
     if "samples" in layout.time_units.values():
         rows[IN_SAMPLES] = True
     if "end_file" in layout.columns and (others := _files_run_into(layout, names)).notna().any():
@@ -194,11 +199,11 @@ def read_table(layout: Layout, recording: str) -> Labels:
             notes.append(f"rows labelled {_NO_EVENT!r} are no events")
     is_foreign = "file" in columns and cells.headings[columns["file"]].key == "beginpath"
     return Labels(
-        rows.reset_index(drop=True),
-        files,
-        ignored.reset_index(drop=True),
-        [str(layout), *notes],
-        implied,
-        frozenset(files if is_foreign else ()),
-        layout.followed_options,
+        events=rows.reset_index(drop=True),
+        files=files,
+        ignored=ignored.reset_index(drop=True),
+        notes=[str(layout), *notes],
+        implied_names=implied,
+        foreign_paths=frozenset(files if is_foreign else ()),
+        followed_options=layout.followed_options,
     )

@@ -36,16 +36,19 @@ def format_rows(rows: Iterable[Sequence[object]], separator: str = "\t") -> str:
 
 
 def _cells(events: pd.DataFrame, column: str, unknown: object = None) -> list[object]:
+    """A column's values, with `unknown` for those that it lacks."""
     if column not in events:
         return [unknown] * len(events)
     values = events[column].tolist()
     if column not in OPTIONAL_COLUMNS:
         return values
-    return [unknown if math.isnan(value) else int(value) if column == "channel" else value for value in values]
+    if column == "channel":
+        return [unknown if math.isnan(value) else int(value) for value in values]
+    return [unknown if math.isnan(value) else value for value in values]
 
 
 def _table_rows(labels: Labels) -> Iterator[Sequence[object]]:
-    """A recording without events gets a row with only its name."""
+    """The header and a row for each event. A recording without events gets a row with only its name."""
     columns = [column for column in (*COLUMNS, *OPTIONAL_COLUMNS) if column in labels.events]
     yield columns
     yield from zip(*(_cells(labels.events, column) for column in columns), strict=True)
@@ -62,7 +65,7 @@ def write_durations(durations: Mapping[str, float], path: Path) -> None:
 
 
 def _unquoted(rows: Iterable[Sequence[object]]) -> str:
-    """Audacity and Raven show quotation marks as they are, so only text that looks quoted gets any."""
+    """Tab-separated text for Audacity and Raven. They show quotation marks, so only text that looks quoted gets any."""
 
     def cell(value: object) -> str:
         text = f"{value:.6f}" if isinstance(value, float) else re.sub(r"[\t\r\n]", " ", str(value))
@@ -72,7 +75,7 @@ def _unquoted(rows: Iterable[Sequence[object]]) -> str:
 
 
 def _audacity_rows(events: pd.DataFrame) -> Iterator[Sequence[object]]:
-    """A label's frequency bounds follow it in a row of their own, with -1 for one that is unknown."""
+    """A row for each event, and below it one for any frequency bounds, with -1 for a bound that is unknown."""
     labels = zip(events.onset, events.offset, events.event_label, strict=True)
     bounds = zip(_cells(events, "low_hz", -1.0), _cells(events, "high_hz", -1.0), strict=True)
     for label, (low, high) in zip(labels, bounds, strict=True):
@@ -110,9 +113,8 @@ def paths_for(names: Iterable[str], folder: Path, ending: str) -> dict[str, Path
         stem = without_audio_suffix(relative)
         paths[name] = folder / ((stem if stems[stem.casefold()] == 1 else relative) + ending)
     if len(set(paths.values())) < len(paths):
-        raise InputError(
-            f"{folder}: two recordings would both be written to {Counter(paths.values()).most_common()[0][0]}"
-        )
+        clash, _ = Counter(paths.values()).most_common()[0]
+        raise InputError(f"{folder}: two recordings would both be written to {clash}")
     return paths
 
 
