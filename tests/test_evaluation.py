@@ -35,8 +35,10 @@ def stock_sed_eval(metrics, reference, estimate, **options):
 
 
 def check_f_scores(check, reference, estimate):
-    scores, kind = FScores(reference, estimate, Tolerances()), check["metric"].removesuffix("_based")
-    tally, summary = getattr(scores, f"{kind}s"), scores.summary()
+    scores = FScores(reference, estimate, Tolerances())
+    kind = check["metric"].removesuffix("_based")
+    tally = getattr(scores, f"{kind}s")
+    summary = scores.summary()
     found = {f"{average}_f_measure": summary[f"{kind}_f1_{average}"] for average in ("micro", "macro")}
     found |= {"macro_precision": tally.precision.mean(), "macro_recall": tally.recall.mean()}
     found |= {
@@ -78,7 +80,8 @@ def check_intersections(check, reference, points):
     value = psds(reference, counts, Scenario(criteria, given_["alpha_ct"], given_["alpha_st"])).value
     assert value == pytest.approx(expected, abs=check["tolerance"])
     for name, values in check.get("per_class", {}).items():
-        index, hours = reference.classes.index(name), reference.durations.sum() / 3600
+        index = reference.classes.index(name)
+        hours = reference.durations.sum() / 3600
         found = counts[0].hits.by_class() / reference.events.by_class(), counts[0].false_alarms.by_class() / hours
         assert [rates[index] for rates in found] == pytest.approx([values["tpr"], values["fpr_per_hour"]], abs=1e-7)
 
@@ -122,7 +125,8 @@ def jittered(events, seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_psds_equals_psds_evals_own(seed):
-    truth, durations = merge_overlaps(random_events(seed, 30)), dict.fromkeys("abc", 3000.0)
+    truth = merge_overlaps(random_events(seed, 30))
+    durations = dict.fromkeys("abc", 3000.0)
     points = [merge_overlaps(jittered(truth.sample(frac=share, random_state=seed), seed)) for share in (0.3, 0.7, 1)]
     ours = Sweep(Reference(truth, durations), points).scores()
     for name, scenario in SCENARIOS.items():
@@ -132,7 +136,8 @@ def test_psds_equals_psds_evals_own(seed):
 @given(st.integers(0, 1000), st.integers(1, 70))
 def test_event_matching_equals_sed_eval_on_whole_files(seed, count):
     truth = random_events(seed, count, "a", seconds=8)
-    estimate, tolerances = jittered(truth, seed), Tolerances()
+    estimate = jittered(truth, seed)
+    tolerances = Tolerances()
     stock = stock_sed_eval(
         sed_eval.sound_event.EventBasedMetrics(list("xyz"), t_collar=0.2, percentage_of_length=0.2), truth, estimate
     )
@@ -352,7 +357,8 @@ def test_exact_psds_equals_a_sweep_over_every_score():
 
 
 def test_a_bootstrap_sample_is_the_score_of_the_redrawn_clips():
-    truth, durations = merge_overlaps(random_events(0, 40)), dict.fromkeys("abc", 300.0)
+    truth = merge_overlaps(random_events(0, 40))
+    durations = dict.fromkeys("abc", 300.0)
     estimate = merge_overlaps(jittered(truth, 1))
     samples = bootstrap(Sweep(Reference(truth, durations), [estimate]), FScores(truth, estimate, Tolerances()), 2)
     drawn = np.repeat(list("abc"), np.random.default_rng(0).multinomial(3, [1 / 3] * 3, 2)[1])

@@ -32,7 +32,9 @@ def _steepest(scores: np.ndarray, edge: int, inwards: int, reach: int, step: int
     best = edge
     best_rise = -np.inf
     for place in range(edge, edge + inwards * (reach + 1), inwards):
-        rise = inwards * round(_total(scores, place, place + step) - _total(scores, place - step, place), 7)
+        before = _total(scores, place - step, place)
+        after = _total(scores, place, place + step)
+        rise = inwards * round(after - before, 7)
         if rise > best_rise:
             best = place
             best_rise = rise
@@ -81,6 +83,7 @@ def _stretches(steady: np.ndarray, share: float) -> list[tuple[int, int]]:
 
 @njit(cache=True)
 def _confidence(mean: float, share_of_full_length: float) -> float:
+    """An event's mean score, lowered if the event is short and the score is not high."""
     doubt = min(max((_CONFIDENT - mean) / (_CONFIDENT - _DOUBTFUL), 0.0), 1.0)
     return mean * share_of_full_length ** (_LENGTH_POWER * doubt)
 

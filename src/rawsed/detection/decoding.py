@@ -10,15 +10,18 @@ from rawsed.detection.scores import Scores
 
 Found = tuple[str, float, float, str, float]  # a row of the event table, with its confidence
 _COLUMN_TYPES = {"filename": object, "onset": float, "offset": float, "event_label": object, "confidence": float}
-_ROUNDING, _NO_SPANS = 1e-9, np.zeros((0, 4))
+_ROUNDING = 1e-9
+_NO_SPANS = np.zeros((0, 4))
+# The columns of an array of runs.
+_FIRST, _END, _PEAK = range(3)
 
 
 def found_table(rows: Iterable[Found]) -> pd.DataFrame:
+    """An event table with a column of confidences."""
     listed = list(rows)
     columns = zip(*listed, strict=True) if listed else [()] * len(_COLUMN_TYPES)
-    return pd.DataFrame(
-        {name: np.array(one, kind) for (name, kind), one in zip(_COLUMN_TYPES.items(), columns, strict=True)}
-    )
+    typed = zip(_COLUMN_TYPES.items(), columns, strict=True)
+    return pd.DataFrame({name: np.array(column, kind) for (name, kind), column in typed})
 
 
 @dataclass(frozen=True)
@@ -38,8 +41,14 @@ class Rule:
 def _runs(scores: np.ndarray, floor: float) -> np.ndarray:
     """Rows of first frame, end frame and peak for the stretches at or above `floor`."""
     edges = np.flatnonzero(np.diff(scores >= np.float32(floor), prepend=False, append=False))
-    starts, ends = edges[::2], edges[1::2]
+    starts = edges[::2]
+    ends = edges[1::2]
     return np.column_stack([starts, ends, np.maximum.reduceat(scores, starts)]).astype(float)
+
+
+def _gaps(runs: np.ndarray) -> np.ndarray:
+    """The frames between each run and the next."""
+    return runs[1:, _FIRST] - runs[:-1, _END]
 
 
 def _join(runs: np.ndarray, joined: np.ndarray) -> np.ndarray:
@@ -47,7 +56,8 @@ def _join(runs: np.ndarray, joined: np.ndarray) -> np.ndarray:
     if not joined.any():
         return runs
     firsts = np.flatnonzero(np.r_[True, ~joined])
-    return np.column_stack([runs[firsts, 0], np.maximum.reduceat(runs[:, 1:], firsts)])
+    ends_and_peaks = np.maximum.reduceat(runs[:, _END:], firsts)
+    return np.column_stack([runs[firsts, _FIRST], ends_and_peaks])
 
 
 class Timeline:
@@ -56,28 +66,34 @@ class Timeline:
     def __init__(
         self, classes: Sequence[str], hop: float, durations: Mapping[str, float], frames: Sequence[int]
     ) -> None:
-        self.classes, self.hop = classes, hop
-        self.names, self.durations = np.array(list(durations), object), np.array(list(durations.values()))
+        self.classes = classes
+        self.hop = hop
+        self.names = np.array(list(durations), object)
+        self.durations = np.array(list(durations.values()))
         self.firsts = np.cumsum([0, *(count + 1 for count in frames)])[:-1]
 
     def recording_of(self, runs: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.firsts, runs[:, 0], "right") - 1
+        return np.searchsorted(self.firsts, runs[:, _FIRST], "right") - 1
 
     def spans(self, runs: np.ndarray, rule: Rule) -> np.ndarray:
         """Rows of recording index, onset, offset and peak score, from one class's runs above the rule's floor."""
-        runs = _join(runs, runs[1:, 0] == runs[:-1, 1])
-        runs = runs[runs[:, 2] >= np.float32(rule.threshold)]
-        close = (runs[1:, 0] - runs[:-1, 1]) * self.hop < rule.min_gap - _ROUNDING
-        runs = _join(runs, close & (np.diff(self.recording_of(runs)) == 0))
+        runs = _join(runs, _gaps(runs) == 0)
+        runs = runs[runs[:, _PEAK] >= np.float32(rule.threshold)]
+        close = _gaps(runs) * self.hop < rule.min_gap - _ROUNDING
+        in_one_recording = np.diff(self.recording_of(runs)) == 0
+        runs = _join(runs, close & in_one_recording)
         recordings = self.recording_of(runs)
+        frames = runs[:, :_PEAK] - self.firsts[recordings, None]
         ends = np.floor(self.durations[recordings, None] * 1e6 + 1e-3) / 1e6  # still inside when written to six places
-        times = np.minimum(np.round((runs[:, :2] - self.firsts[recordings, None]) * self.hop, 6), ends)
+        times = np.minimum(np.round(frames * self.hop, 6), ends)
         long_enough = times[:, 1] - times[:, 0] >= max(rule.min_length - _ROUNDING, _ROUNDING)
-        return np.column_stack([recordings, times, runs[:, 2]])[long_enough]
+        return np.column_stack([recordings, times, runs[:, _PEAK]])[long_enough]
 
     def found(self, runs: Sequence[np.ndarray], rules: Sequence[Rule]) -> list[Found]:
+        """The events in each class's runs, ordered by recording and onset."""
         by_class = [self.spans(own, rule) if len(own) else _NO_SPANS for own, rule in zip(runs, rules, strict=True)]
-        spans, labels = np.concatenate(by_class), np.repeat(np.array(self.classes, object), list(map(len, by_class)))
+        spans = np.concatenate(by_class)
+        labels = np.repeat(np.array(self.classes, object), list(map(len, by_class)))
         order = np.lexsort((spans[:, 1], spans[:, 0]))
         recordings, onsets, offsets, peaks = spans[order].T
         columns = self.names[recordings.astype(int)], onsets, offsets, labels[order], peaks
@@ -89,9 +105,11 @@ class Decoder:
 
     def __init__(self, scores: Scores) -> None:
         durations = {name: scores.durations[name] for name in scores.values}
-        self.timeline = Timeline(scores.classes, scores.hop, durations, [len(one) for one in scores.values.values()])
+        frames = [len(one) for one in scores.values.values()]
+        self.timeline = Timeline(scores.classes, scores.hop, durations, frames)
         spare = np.full((1, len(scores.classes)), -np.inf, np.float32)
-        self.tracks = np.concatenate([part for one in scores.values.values() for part in (one, spare)]).T.copy()
+        parts = [part for one in scores.values.values() for part in (one, spare)]
+        self.tracks = np.concatenate(parts).T.copy()  # (classes, frames)
 
     def spans(self, index: int, rule: Rule) -> np.ndarray:
         return self.timeline.spans(_runs(self.tracks[index], rule.floor), rule)
@@ -106,7 +124,8 @@ class Decoder:
 
 def stream_runs(blocks: Iterable[np.ndarray], rules: Sequence[Rule]) -> list[np.ndarray]:
     """Each class's runs in one recording's blocks of scores, for `Timeline.found`. The scores are not kept."""
-    parts, first = [[np.zeros((0, 3))] for _ in rules], 0
+    parts = [[np.zeros((0, 3))] for _ in rules]
+    first = 0
     floors = np.array([rule.floor for rule in rules], np.float32)
     for block in blocks:
         for index in np.flatnonzero((block >= floors).any(0)):

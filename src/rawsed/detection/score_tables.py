@@ -96,14 +96,17 @@ def score_tables(folder: Path, files: Sequence[Path]) -> list[Path]:
         header, first_row = _first_rows(path)
         headings = [parse_heading(name) for name in header]
         has_times = [(one.key, one.unit or "s") for one in headings[:2]] == [("onset", "s"), ("offset", "s")]
-        if has_times and len(headings) > 2 and (is_ours or not any(one.key in _EVENT_KEYS for one in headings)):
+        has_event_columns = any(one.key in _EVENT_KEYS for one in headings)
+        if has_times and len(headings) > 2 and (is_ours or not has_event_columns):
             starts_at_zero[path] = bool(first_row) and not first_row[0].strip("0.e+")
-    return list(starts_at_zero) if is_ours or 2 * sum(starts_at_zero.values()) > len(starts_at_zero) else []
+    most_start_at_zero = 2 * sum(starts_at_zero.values()) > len(starts_at_zero)
+    return list(starts_at_zero) if is_ours or most_start_at_zero else []
 
 
 def read_scores(folder: Path, paths: Sequence[Path]) -> Scores:
-    """The tables must have the same classes, and frames of one length from time 0."""
-    classes, tables = _first_rows(paths[0])[0][2:], {}
+    """The scores in these tables, which must have the same classes, and frames of one length from time 0."""
+    classes = _first_rows(paths[0])[0][2:]
+    tables = {}
     for path in paths:
         own = _first_rows(path)[0][2:]
         if sorted(own) != sorted(classes):
@@ -118,8 +121,10 @@ def read_scores(folder: Path, paths: Sequence[Path]) -> Scores:
     longest = max(tables.values(), key=len)
     hop = longest[-1, 0] / (len(longest) - 1) if len(longest) > 1 else max(table[0, 1] for table in tables.values())
     for path, table in tables.items():
-        if not hop > 0 or np.abs(table[:, 0] - hop * np.arange(len(table))).max() > max(hop / 20, 1e-3):
+        onset_errors = np.abs(table[:, 0] - hop * np.arange(len(table)))
+        if not hop > 0 or onset_errors.max() > max(hop / 20, 1e-3):
             raise InputError(f"{path}: its frames do not start at 0 and follow every {hop:.6g} s")
     named = {relative_name(path.with_suffix(""), folder): table for path, table in tables.items()}
     values = {name: table[:, 2:].astype(np.float32) for name, table in named.items()}
-    return Scores(classes, float(hop), values, {name: float(table[-1, 1]) for name, table in named.items()})
+    durations = {name: float(table[-1, 1]) for name, table in named.items()}
+    return Scores(classes, float(hop), values, durations)

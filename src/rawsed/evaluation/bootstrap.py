@@ -15,21 +15,26 @@ def resamples(reference: Reference, count: int) -> pd.DataFrame:
     """How often each clip is drawn, one row for each resample that holds an event."""
     clips = len(reference.names)
     weights = np.random.default_rng(0).multinomial(clips, np.full(clips, 1 / clips), count)
-    return pd.DataFrame(weights[[reference.events.by_class(one).any() for one in weights]], columns=reference.names)
+    has_events = [reference.events.by_class(one).any() for one in weights]
+    return pd.DataFrame(weights[has_events], columns=reference.names)
 
 
 def f1_samples(by_recording: pd.DataFrame, weights: pd.DataFrame) -> np.ndarray:
-    hits, totals = (weights.to_numpy() @ by_recording.reindex(weights.columns, fill_value=0).to_numpy()).T
+    """The micro F1 of each resample, from each recording's hits and its count on both sides."""
+    counts = by_recording.reindex(weights.columns, fill_value=0).to_numpy()
+    hits, totals = (weights.to_numpy() @ counts).T
     return 2 * hits / np.maximum(totals, 1)
 
 
 def psds_samples(sweep: Sweep, name: str, weights: pd.DataFrame) -> list[float]:
+    """The PSDS of each resample, in the scenario `name`."""
     scenario = SCENARIOS[name]
     points = sweep.counts[scenario.criteria]
     return [float(psds(sweep.reference, points, scenario, one).value) for one in weights.to_numpy()]
 
 
 def bootstrap(sweep: Sweep, scores: FScores, count: int) -> dict[str, list[float]]:
+    """For each headline metric, its value in up to `count` resamples."""
     weights = resamples(sweep.reference, count)
     return {
         "segment_f1_micro": f1_samples(scores.segments_by_recording, weights).tolist(),

@@ -38,14 +38,14 @@ class Tally:
         return np.array([sed_eval.metric.f_measure(*pair) for pair in zip(self.precision, self.recall, strict=True)])
 
     def averages(self, prefix: str) -> dict[str, float]:
-        """The macro average is over the reference's classes; one that is never detected scores 0."""
+        """The micro and macro F1. The macro F1 is over the reference's classes, and one never detected scores 0."""
         pooled = Tally(*(counts.sum(keepdims=True) for counts in (self.hits, self.reference, self.system)))
         macro = self.f1[self.reference > 0].mean()
         return {f"{prefix}_f1_micro": float(pooled.f1[0]), f"{prefix}_f1_macro": float(macro)}
 
 
 class _Counted(NamedTuple):
-    """Things in one recording and class each, and how much each adds to the three counts of a `Tally`."""
+    """Events or runs of segments: each one's recording, its class, and what it adds to the counts of a `Tally`."""
 
     recordings: np.ndarray
     labels: np.ndarray
@@ -59,7 +59,8 @@ class _Counted(NamedTuple):
 
     def by_recording(self, names: pd.Index) -> pd.DataFrame:
         tally = self.tally(self.recordings, len(names))
-        return pd.DataFrame({"hits": tally.hits, "both_sides": tally.reference + tally.system}, names, dtype=float)
+        columns = {"hits": tally.hits, "both_sides": tally.reference + tally.system}
+        return pd.DataFrame(columns, names, dtype=float)
 
 
 class _Events(NamedTuple):
@@ -89,19 +90,24 @@ def _count_segments(events: _Events, seconds: float) -> tuple[_Counted, int]:
     firsts = np.floor(events.onsets / seconds)
     ends = np.maximum(np.ceil(events.offsets / seconds), firsts + (events.offsets == events.onsets))
     edges = np.concatenate([firsts, ends])
-    recordings, labels, in_reference = (
-        np.tile(one, 2) for one in (events.recordings, events.labels, events.in_reference)
-    )
-    steps = np.repeat([1, -1], len(firsts))
+    steps = np.repeat([1, -1], len(firsts))  # an event's first edge makes its class active, and its second ends that
+    recordings = np.tile(events.recordings, 2)
+    labels = np.tile(events.labels, 2)
+    in_reference = np.tile(events.in_reference, 2)
+
     order = np.lexsort((edges, labels, recordings))
-    edges, recordings, labels = edges[order], recordings[order], labels[order]
-    reference, system = (np.cumsum((steps * side)[order]) > 0 for side in (in_reference, ~in_reference))
+    edges = edges[order]
+    recordings = recordings[order]
+    labels = labels[order]
+    reference = np.cumsum((steps * in_reference)[order]) > 0
+    system = np.cumsum((steps * ~in_reference)[order]) > 0
     lengths = np.diff(edges, append=0)
     counted = _Counted(recordings, labels, lengths * (reference & system), lengths * reference, lengths * system)
 
     in_time = np.lexsort((edges, recordings))
-    active = (np.cumsum(np.diff(side.astype(int), prepend=0)[in_time]) for side in (reference, system))
-    return counted, int(np.maximum(*active) @ np.diff(edges[in_time], append=0))
+    active_classes = (np.cumsum(np.diff(side.astype(int), prepend=0)[in_time]) for side in (reference, system))
+    larger_side = np.maximum(*active_classes) @ np.diff(edges[in_time], append=0)
+    return counted, int(larger_side)
 
 
 class FScores:
@@ -125,7 +131,9 @@ class FScores:
 
     @property
     def segment_error_rate(self) -> float:
-        hits, reference, system = (int(one.sum()) for one in vars(self.segments).values())
+        hits = int(self.segments.hits.sum())
+        reference = int(self.segments.reference.sum())
+        system = int(self.segments.system.sum())
         deletions = self._larger_side - system
         insertions = self._larger_side - reference
         rates = (
@@ -136,9 +144,14 @@ class FScores:
         return float(sed_eval.metric.error_rate(*rates))
 
     def by_class(self) -> dict[str, dict[str, float]]:
-        events = self.events
-        columns = {"events": events.reference, "detections": events.system, "event_f1": events.f1}
-        columns |= {"event_precision": events.precision, "event_recall": events.recall, "segment_f1": self.segments.f1}
+        columns = {
+            "events": self.events.reference,
+            "detections": self.events.system,
+            "event_f1": self.events.f1,
+            "event_precision": self.events.precision,
+            "event_recall": self.events.recall,
+            "segment_f1": self.segments.f1,
+        }
         return {
             name: {key: values[index].item() for key, values in columns.items()}
             for index, name in enumerate(self.classes)

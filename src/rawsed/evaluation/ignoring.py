@@ -12,8 +12,10 @@ def _share_covered(detections: pd.DataFrame, stretches: pd.DataFrame) -> np.ndar
     merged = merge_overlaps(stretches)
     groups, known = pd.MultiIndex.from_frame(merged[["filename", "event_label"]]).factorize()
     own = known.get_indexer(pd.MultiIndex.from_frame(detections[["filename", "event_label"]]))
-    starts, ends = merged.onset.to_numpy(), merged.offset.to_numpy()
-    onsets, offsets = detections.onset.to_numpy(), detections.offset.to_numpy()
+    starts = merged.onset.to_numpy()
+    ends = merged.offset.to_numpy()
+    onsets = detections.onset.to_numpy()
+    offsets = detections.offset.to_numpy()
     found, stretch = expand_ranges(
         np.searchsorted(sort_key(groups, ends), sort_key(own, onsets)),
         np.searchsorted(sort_key(groups, starts), sort_key(own, offsets), "right"),
@@ -30,4 +32,6 @@ def outside_ignored(detections: pd.DataFrame, events: pd.DataFrame, ignored: pd.
         return detections
     for_its_class = _share_covered(detections, ignored)
     for_all = _share_covered(detections.assign(event_label=EVERY_CLASS), ignored)
-    return detections[(np.maximum(for_its_class, for_all) < 0.5) | (_share_covered(detections, events) > 0)]
+    mostly_outside = np.maximum(for_its_class, for_all) < 0.5
+    overlaps_an_event = _share_covered(detections, events) > 0
+    return detections[mostly_outside | overlaps_an_event]

@@ -36,6 +36,7 @@ class Targets:
         allowed = np.maximum(tolerances.collar, tolerances.offset_share * self.lengths[event])
         ends_fit = np.abs(offsets[found] - self.offsets[event]) <= allowed
         is_point = (self.lengths[event] == 0) | (offsets == onsets)[found]
-        fits = (np.abs(onsets[found] - self.onsets[event]) <= tolerances.collar) & (ends_fit | is_point)
+        onsets_fit = np.abs(onsets[found] - self.onsets[event]) <= tolerances.collar
+        fits = onsets_fit & (ends_fit | is_point)
         pairs = csr_array((np.ones(fits.sum(), bool), (found[fits], event[fits])), (len(keys), len(self.keys)))
         return maximum_bipartite_matching(pairs, "column") >= 0

@@ -7,7 +7,8 @@ def expand_ranges(firsts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.
     """Every pair (i, j) with `firsts[i] <= j < ends[i]`."""
     counts = np.maximum(ends - firsts, 0)
     owners = np.repeat(np.arange(len(counts)), counts)
-    return owners, np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts - firsts, counts)
+    earlier_pairs = np.cumsum(counts) - counts
+    return owners, np.arange(counts.sum()) - np.repeat(earlier_pairs - firsts, counts)
 
 
 def sort_key(recordings: np.ndarray, seconds: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ MOST_FALSE_ALARMS_PER_HOUR = 100
 
 @dataclass(frozen=True)
 class Scenario:
+    """The parameters of one kind of PSDS."""
+
     criteria: Criteria
     cross_trigger_cost: float  # alpha_ct
     instability_cost: float  # alpha_st
@@ -36,17 +38,18 @@ def psds(reference: Reference, points: Sequence[Counts], scenario: Scenario, wei
     when there is only one. `weights` resample the recordings, for a scenario without cross-triggers.
     """
     events = reference.events.by_class(weights)
-    present, seconds = events > 0, reference.durations.sum() if weights is None else reference.durations @ weights
-    curves = psds_eval_class()(class_names=[*map(str, range(present.sum())), WORLD])
+    present = events > 0
+    classes = present.sum()
+    seconds = reference.durations.sum() if weights is None else reference.durations @ weights
     rows = []
     for number, counts in enumerate(points):
+        recall = counts.hits.by_class(weights)[present] / events[present]
+        false_rate = counts.false_alarms.by_class(weights) / seconds
         cross_rate = (counts.cross_triggers / reference.seconds).sum(1) / max(len(events) - 1, 1)
-        rate = 3600 * (counts.false_alarms.by_class(weights) / seconds + scenario.cross_trigger_cost * cross_rate)
-        recall, no_cross_triggers = (
-            counts.hits.by_class(weights)[present] / events[present],
-            np.zeros((present.sum(),) * 2),
-        )
-        rows.append({"id": str(number), "tpr": recall, "fpr": rate[present], "ctr": no_cross_triggers})
+        per_hour = 3600 * (false_rate + scenario.cross_trigger_cost * cross_rate)
+        no_cross_triggers = np.zeros((classes, classes))
+        rows.append({"id": str(number), "tpr": recall, "fpr": per_hour[present], "ctr": no_cross_triggers})
+    curves = psds_eval_class()(class_names=[*map(str, range(classes)), WORLD])
     curves.operating_points = pd.DataFrame(rows)
     with warnings.catch_warnings(action="ignore"):  # of NumPy deprecations, and of the unused cross-trigger curves
         return curves.psds(alpha_st=scenario.instability_cost, max_efpr=MOST_FALSE_ALARMS_PER_HOUR)
@@ -67,5 +70,5 @@ class Sweep:
         return {name: float(result.value) for name, result in self.results.items()}
 
     def class_f1(self, criteria: Criteria) -> np.ndarray:
-        """(operating points, classes)"""
+        """The intersection-based F1, as (operating points, classes)."""
         return np.array([self.reference.f1(counts) for counts in self.counts[criteria]])
