@@ -20,7 +20,7 @@ def add_at(scene: np.ndarray, sound: np.ndarray, start: int, gain: float = 1.0) 
 
 
 def render(jam: Any) -> np.ndarray:
-    """Mix as Scaper does, except that a scene that would clip is turned down as a whole."""
+    """The scene's samples, mixed as by Scaper, except that a scene that would clip is turned down as a whole."""
     annotation = jam.annotations[0]
     settings = annotation.sandbox.scaper
     rate = settings["sr"]
@@ -35,7 +35,9 @@ def render(jam: Any) -> np.ndarray:
         if event["pitch_shift"]:
             sound = shift_pitch(sound, rate, event["pitch_shift"])
         sound = at_loudness(sound, rate, settings["ref_db"] + event["snr"])
-        add_at(scene, fade(sound, int(settings["fade_in_len"] * rate)), int(event["event_time"] * rate))
+        sound = fade(sound, int(settings["fade_in_len"] * rate))
+        add_at(scene, sound, int(event["event_time"] * rate))
     if settings["reverb"] is not None:
         scene = add_reverb(scene, rate, settings["reverb"])
-    return scene * np.float32(_HIGHEST_PEAK / max(np.abs(scene).max(), _HIGHEST_PEAK))
+    peak = float(np.abs(scene).max())  # so that NumPy 1 and 2 divide with the same precision
+    return scene * np.float32(_HIGHEST_PEAK / max(peak, _HIGHEST_PEAK))
