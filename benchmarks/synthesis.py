@@ -19,7 +19,8 @@ from rawsed.scenes.mixer import render
 from rawsed.scenes.recipe import Recipe
 from rawsed.scenes.synthesis import synthesise
 
-SCENES, PEERS_SCENES = 400, 40
+SCENES = 400
+PEERS_SCENES = 40
 PEER = """import scaper, sys, time
 started = time.perf_counter()
 for path in sys.argv[1:]:
@@ -28,17 +29,19 @@ print(scaper.__version__, time.perf_counter() - started)"""
 
 
 def compare(title, bank, recipe, folder):
-    """Rendering is timed on new scenes, with the cache as the scenes before them left it."""
+    """Print both speeds. Rendering is timed on new scenes, with the cache as the scenes before them left it."""
     sources._whole.cache_clear()
     whole = SCENES / timed(lambda: synthesise(bank, recipe, SCENES, folder))[0]
-    scenes, seconds = [folder / f"{seed}.jams" for seed in range(PEERS_SCENES)], 0.0
+    scenes = [folder / f"{seed}.jams" for seed in range(PEERS_SCENES)]
+    seconds = 0.0
     for seed, path in enumerate(scenes):
         jam = draw_scene(bank, recipe, np.random.default_rng(seed))
         path.write_text(jam.dumps())
         seconds += timed(lambda jam=jam: soundfile.write(folder / "ours.wav", render(jam), 24_000, "PCM_24"))[0]
     peer = os.environ.get("SCAPER_PYTHON", sys.executable)
     version, printed = subprocess.check_output([peer, "-W", "ignore", "-c", PEER, *scenes], text=True).split()
-    ours, theirs = PEERS_SCENES / seconds, PEERS_SCENES / float(printed)
+    ours = PEERS_SCENES / seconds
+    theirs = PEERS_SCENES / float(printed)
     print(f"Rendering {title}: {ours:.1f} scenes/s, Scaper {version} {theirs:.1f} ({ours / theirs:.1f}x);", end=" ")
     print(f"with drawing and labels, from an empty cache: {whole:.1f}")
 

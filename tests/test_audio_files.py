@@ -43,7 +43,8 @@ def encoded(samples, container, codec, rate=RATE, **options):
     with av.open(file, "w", container, container_options=options) as out:
         stream = out.add_stream(codec, rate, layout="mono")
         frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate, frame.pts = rate, 0
+        frame.sample_rate = rate
+        frame.pts = 0
         out.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()
 

@@ -131,7 +131,8 @@ def test_the_bank_follows_the_official_split_and_filters(tmp_path):
 def test_non_targets_are_drawn_by_their_co_occurrence(tmp_path):
     bank = laid_out("bank", tmp_path)
     shutil.copytree(bank / "train/non_target/Tick", bank / "train/non_target/Wind")
-    split, random = BankSplit.open(bank, "train"), np.random.default_rng(0)
+    split = BankSplit.open(bank, "train")
+    random = np.random.default_rng(0)
     scenes = [draw_classes(split, "desed", random) for _ in range(1000)]
     for first, expected in (("Dog", {"Dog": 0.2, "Tick": 0.6, "Wind": 0.2}), ("Frying", {"Frying": 0.5, "Tick": 0.5})):
         counts = Counter(label for scene in scenes if scene[0] == first for label in scene[1:])
@@ -139,7 +140,8 @@ def test_non_targets_are_drawn_by_their_co_occurrence(tmp_path):
 
 
 def test_nothing_is_unpacked_outside_the_folder(tmp_path):
-    clips, name = "audio/eval/public", archives.PUBLIC_EVALUATION
+    clips = "audio/eval/public"
+    name = archives.PUBLIC_EVALUATION
     members = {f"{clips}/good.wav": wav(), "metadata/eval/public.tsv": b"", f"{clips}/link.wav": tmp_path / name}
     members |= {f"{clips}/../../../up.wav": b"x", f"../../{clips}/up.wav": b"x", f"{tmp_path}/{clips}/root.wav": b"x"}
     laid_out("public_evaluation", tmp_path, {name: packed(name, members)})
@@ -150,7 +152,8 @@ def test_nothing_is_unpacked_outside_the_folder(tmp_path):
 
 
 def test_a_bank_in_the_layout_of_the_2021_recipe_gives_the_same_scenes(tmp_path):
-    bank, official = laid_out("bank", tmp_path), tmp_path / "copy/audio/train/soundbank"
+    bank = laid_out("bank", tmp_path)
+    official = tmp_path / "copy/audio/train/soundbank"
     for ours, theirs in (("foreground", "fg_target"), ("non_target", "non_target_fg"), ("background", "background")):
         shutil.copytree(bank / "train" / ours, official / theirs)
     shutil.copy(bank / "train/event_cooc.tsv", official)

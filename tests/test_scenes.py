@@ -44,7 +44,8 @@ def test_pitch_shifted_scene_has_scapers_spectrogram(bank, tmp_path):
 
 
 def test_levels_and_no_clipping(bank):
-    split, random = BankSplit.open(bank, "train"), np.random.default_rng(0)
+    split = BankSplit.open(bank, "train")
+    random = np.random.default_rng(0)
     quiet = render(draw_scene(split, Recipe(RATE, snr_db=(-60, -60), reverb=0), random))
     assert loudness(quiet, RATE) == pytest.approx(-50, abs=0.05)
     assert np.abs(render(draw_scene(split, Recipe(RATE, background_lufs=-10), random))).max() == pytest.approx(0.999)

@@ -11,7 +11,8 @@ def overlapping_windows(blocks: Iterable[np.ndarray], size: int, margin: int) ->
     The kept parts tile the stream, and have `margin` rows of context except at the stream's ends.
     """
     pending: list[np.ndarray] = []
-    held = lead = 0
+    held = 0  # the rows in `pending`
+    lead = 0  # the rows of context before the next kept part
     for block in blocks:
         pending.append(block)
         held += len(block)
@@ -19,7 +20,9 @@ def overlapping_windows(blocks: Iterable[np.ndarray], size: int, margin: int) ->
             rows = np.concatenate(pending)
             while len(rows) > size:
                 yield rows[:size], slice(lead, size - margin)
-                rows, lead = rows[size - 2 * margin :], margin
-            pending, held = [rows], len(rows)
+                rows = rows[size - 2 * margin :]
+                lead = margin
+            pending = [rows]
+            held = len(rows)
     if held:
         yield np.concatenate(pending), slice(lead, held)

@@ -49,9 +49,8 @@ class BandMeter:
     def watch(self, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """Pass mono blocks on, and measure a sample of them."""
         for block in blocks:
-            starts = np.arange(
-                min(len(block), _SAMPLES_BETWEEN_FRAMES) // 4, len(block) - _FFT_SIZE, _SAMPLES_BETWEEN_FRAMES
-            )
+            first = min(len(block), _SAMPLES_BETWEEN_FRAMES) // 4
+            starts = np.arange(first, len(block) - _FFT_SIZE, _SAMPLES_BETWEEN_FRAMES)
             frames = block[starts[:, None] + np.arange(_FFT_SIZE)]
             frames = frames[frames.any(1)]
             levels = 20 * np.log10(np.abs(np.fft.rfft(frames * _WINDOW)) + 1e-12)
@@ -61,7 +60,10 @@ class BandMeter:
             yield block
 
     def highest_frequency(self, recorded_rate: int) -> float:
-        """In Hz: where the usual level falls off a cliff that no sound rises above, or else half the lower rate."""
+        """The frequency in Hz at which the recording's spectrum ends.
+
+        That is where the usual level falls off a cliff that no sound rises above, or else half the lower rate.
+        """
         possible = min(recorded_rate, self.sample_rate) / 2
         bin_hz = self.sample_rate / _FFT_SIZE
         usual = self.summed / max(self.frames, 1)

@@ -6,6 +6,8 @@ from typing import Any
 
 
 class ByteRange(io.RawIOBase):
+    """A read-only file that holds the bytes of `path` from `start` up to `end`."""
+
     def __init__(self, path: Path, start: int, end: int) -> None:
         self.file = path.open("rb")
         self.start = start

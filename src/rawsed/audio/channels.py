@@ -68,7 +68,8 @@ def _signs(window: np.ndarray, before: np.ndarray, rate: int) -> np.ndarray:
         return before
     loudest = np.einsum("ij,ij->i", samples, samples).argmax()
     of_samples = _correlations(samples, loudest)
-    correlations = np.where(np.abs(of_samples) > _CLEAR, of_samples, (of_samples + _correlations(slopes, loudest)) / 2)
+    of_both = (of_samples + _correlations(slopes, loudest)) / 2
+    correlations = np.where(np.abs(of_samples) > _CLEAR, of_samples, of_both)
     signs = before * before[loudest]
     signs[correlations < _OPPOSED] = -1
     signs[correlations > _ALIGNED] = 1
@@ -85,7 +86,8 @@ def _without_wind(channels: np.ndarray, rate: float) -> np.ndarray:
 def _gain_of_sum(channels: np.ndarray) -> float:
     """The power of the channels' sum, over that which they would have if unrelated. Below 1, they cancel."""
     total = channels.sum(0)
-    return float(total @ total + 1e-30) / float(np.einsum("ij,ij->", channels, channels) + 1e-30)
+    power_if_unrelated = np.einsum("ij,ij->", channels, channels)
+    return float(total @ total + 1e-30) / float(power_if_unrelated + 1e-30)
 
 
 def _correlations(channels: np.ndarray, reference: np.intp) -> np.ndarray:

@@ -8,11 +8,16 @@ from scipy.fft import irfft, next_fast_len, rfft
 
 from rawsed.audio.reading import resample
 
-_PIECE, _SEARCH, _OVERLAP = 0.082, 0.01468, 0.012  # SoX's defaults, in seconds
+# SoX's defaults for stretching, in seconds.
+_PIECE = 0.082
+_SEARCH = 0.01468
+_OVERLAP = 0.012
 # Freeverb's delays in samples at 44.1 kHz, and SoX's default damping and wet gain.
 _COMBS = (1116, 1188, 1277, 1356, 1422, 1491, 1557, 1617)
 _ALL_PASSES = (225, 341, 441, 556)
-_STEREO_SPREAD, _DAMPING, _WET_GAIN = 12, 0.35, 0.015
+_STEREO_SPREAD = 12
+_DAMPING = 0.35
+_WET_GAIN = 0.015
 
 
 def fade(samples: np.ndarray, length: int) -> np.ndarray:
@@ -28,14 +33,17 @@ def fade(samples: np.ndarray, length: int) -> np.ndarray:
 def _stretch(samples: np.ndarray, sample_rate: int, factor: float) -> np.ndarray:
     """Make a sound `factor` times as long by joining pieces of it where their waveforms agree best (WSOLA)."""
     piece, search, overlap = [round(seconds * sample_rate) for seconds in (_PIECE, _SEARCH, _OVERLAP)]
-    length, hop = round(len(samples) * factor), piece - overlap
-    padded, out = np.zeros(len(samples) + 2 * search + 5 * piece, np.float32), np.zeros(length + piece, np.float32)
+    length = round(len(samples) * factor)
+    hop = piece - overlap
+    padded = np.zeros(len(samples) + 2 * search + 5 * piece, np.float32)
+    out = np.zeros(length + piece, np.float32)
     padded[search + piece :][: len(samples)] = samples
     ramp = np.arange(overlap, dtype=np.float32) / np.float32(overlap)
     out[:piece] = padded[search + piece :][:piece]
     for start in range(hop, length, hop):
         first = search // 2 + piece + round((start + piece / 2) / factor - piece / 2)
-        tail, distances = out[start : start + overlap], np.zeros(search, np.float32)
+        tail = out[start : start + overlap]
+        distances = np.zeros(search, np.float32)
         for step in range(overlap):
             candidates = padded[first + step :]
             for offset in range(search):
@@ -49,7 +57,8 @@ def _stretch(samples: np.ndarray, sample_rate: int, factor: float) -> np.ndarray
 def shift_pitch(samples: np.ndarray, sample_rate: int, semitones: float) -> np.ndarray:
     """Change the pitch and keep the length, by SoX's method: stretch, then resample."""
     factor = 2 ** (semitones / 12)
-    shifted = resample(_stretch(samples, sample_rate, factor), sample_rate * factor, sample_rate)[: len(samples)]
+    stretched = _stretch(samples, sample_rate, factor)
+    shifted = resample(stretched, sample_rate * factor, sample_rate)[: len(samples)]
     return np.pad(shifted, (0, len(samples) - len(shifted)))
 
 
@@ -76,6 +85,7 @@ def _room_spectrum(sample_rate: int, reverberance: float, size: int) -> np.ndarr
 
 
 def add_reverb(samples: np.ndarray, sample_rate: int, reverberance: float) -> np.ndarray:
-    """`reverberance` runs from 0 to 1. The tail past the end is cut."""
+    """The samples with SoX's reverb, whose tail is cut at their end. `reverberance` runs from 0 to 1."""
     size = next_fast_len(len(samples) + len(_room_response(sample_rate, reverberance)), real=True)
-    return irfft(rfft(samples, size) * _room_spectrum(sample_rate, reverberance, size), size)[: len(samples)]
+    spectrum = rfft(samples, size) * _room_spectrum(sample_rate, reverberance, size)
+    return irfft(spectrum, size)[: len(samples)]

@@ -110,7 +110,7 @@ class _Track:
             yield Block(samples, frame.sample_rate)
 
     def _unread_bytes(self) -> int:
-        """Those after the last packet that was decoded, unless they are a tag."""
+        """The number of bytes after the last packet that was decoded, or 0 if they are a tag."""
         with ByteRange(self.path, self.piece.start + self.decoded_to, self.piece.end) as rest:
             is_tag = b"APETAGEX" in (rest.read(_LARGEST_LAST_PACKET_BYTES) or b"")
         return 0 if is_tag else self.piece.end - self.piece.start - self.decoded_to
@@ -118,7 +118,10 @@ class _Track:
     def _losses(self) -> Iterator[str]:
         # A broken last packet is only the end of a file that was cut short.
         places = [seconds for seconds in self.damaged_at if seconds < self.position]
-        if places := sorted(places + (self.gaps_at if self.kind in _NEVER_PAUSE else [])):
+        if self.kind in _NEVER_PAUSE:
+            places += self.gaps_at
+        places.sort()
+        if places:
             until = f" and up to {places[-1]:.2f} s" if places[-1] - places[0] > _JITTER_SECONDS else ""
             yield f"is damaged at {places[0]:.2f} s{until}; the rest was read"
 
@@ -129,7 +132,8 @@ class _Track:
             yield f"its header says {stated:.2f} s; the {self.position:.2f} s that it holds were read"
         elif self.kind in _END_WITH_AUDIO and (unread := self._unread_bytes()) > _LARGEST_LAST_PACKET_BYTES:
             yield f"its last {unread:,} bytes, after {self.position:.2f} s, could not be decoded"
-        if (delay := self.first_stamp - (self.container.start_time or 0) / av.time_base) > _JITTER_SECONDS:
+        delay = self.first_stamp - (self.container.start_time or 0) / av.time_base
+        if delay > _JITTER_SECONDS:
             yield f"its sound starts {delay:.2f} s into the video, and times count from there"
         if (tracks := len(self.container.streams.audio)) > 1:
             yield f"has {tracks} audio tracks, and only the first was read"

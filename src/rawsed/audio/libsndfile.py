@@ -24,7 +24,10 @@ class UnsuitedError(Exception):
 
 
 class _Sequential(soundfile.SoundFile):
-    """soundfile seeks after every read of a seekable file, and that resets a lossy decoder."""
+    """A sound file that claims not to be seekable.
+
+    Otherwise soundfile seeks after every read, and that resets a lossy decoder.
+    """
 
     def seekable(self) -> bool:
         return False
@@ -33,7 +36,8 @@ class _Sequential(soundfile.SoundFile):
 def _open_whole(piece: Piece, stack: ExitStack) -> _Sequential:
     if piece.start == 0 and piece.end == piece.path.stat().st_size:
         return stack.enter_context(_Sequential(os.fsencode(piece.path)))  # as bytes, since a name need not be UTF-8
-    return stack.enter_context(_Sequential(stack.enter_context(ByteRange(piece.path, piece.start, piece.end))))
+    content = stack.enter_context(ByteRange(piece.path, piece.start, piece.end))
+    return stack.enter_context(_Sequential(content))
 
 
 def _open_past_header(piece: Piece, header: _Sequential, stack: ExitStack) -> _Sequential:
@@ -45,9 +49,8 @@ def _open_past_header(piece: Piece, header: _Sequential, stack: ExitStack) -> _S
     usual_order = "BIG" if header.format == "AIFF" else "LITTLE"
     order = usual_order if header.endian == "FILE" else header.endian
     samples = stack.enter_context(ByteRange(piece.path, piece.samples_start, piece.end))
-    return stack.enter_context(
-        _Sequential(samples, "r", header.samplerate, header.channels, header.subtype, order, "RAW")
-    )
+    raw = _Sequential(samples, "r", header.samplerate, header.channels, header.subtype, order, "RAW")
+    return stack.enter_context(raw)
 
 
 @contextmanager

@@ -82,20 +82,21 @@ def _joined_spans(file: BinaryIO, size: int, signature: re.Pattern[bytes], offse
 
 
 def _spans_between_tags(file: BinaryIO, size: int) -> list[tuple[int, int]]:
-    """Each of several joined MP3 files usually begins with an ID3 tag."""
+    """The ranges of bytes between ID3 tags. Each of several joined MP3 files usually begins with one."""
     spans = []
     start = 0
     for tag in _positions_of(file, size, _ID3_TAG):
         if tag >= start:
             spans.append((start, tag))
             digits = _read_at(file, tag + 6, 4)
-            start = tag + 10 + sum(digit << 7 * place for place, digit in enumerate(reversed(digits)))
+            tag_length = sum(digit << 7 * place for place, digit in enumerate(reversed(digits)))
+            start = tag + 10 + tag_length
     spans.append((start, size))
     return [(start, end) for start, end in spans if end - start >= _SMALLEST_PIECE_BYTES] or [(0, size)]
 
 
 def _ogg_piece(path: Path, file: BinaryIO, start: int, end: int) -> Piece:
-    """The last page of a whole stream is marked as such."""
+    """An Ogg stream as a piece. It was cut short if no page near its end is marked as the last."""
     tail_start = max(start, end - _LARGEST_OGG_PAGE_BYTES)
     is_whole = re.search(rb"OggS\x00[\x04\x05]", _read_at(file, tail_start, end - tail_start))
     return Piece(path, start, end, "right" if is_whole else "too long")
@@ -112,7 +113,7 @@ def _first_flac_frame(file: BinaryIO, start: int) -> bytes:
 
 
 def _flac_piece(path: Path, file: BinaryIO, start: int, end: int) -> Piece:
-    """FLAC numbers its frames, so the header's length is right if the frame that it implies is the last."""
+    """A FLAC stream as a piece. Its header's length is right if the last frame has the number that this implies."""
     header = _read_at(file, start + 8, 18)
     frame_samples = max(int.from_bytes(header[2:4]), 1)
     largest_frame_bytes = int.from_bytes(header[7:10]) or 1 << 16
@@ -170,7 +171,8 @@ def _chunked_piece(path: Path, file: BinaryIO, start: int, end: int) -> tuple[Pi
     samples = next((chunk for chunk in chunks if chunk.name in (b"data", b"SSND")), None)
     if samples is None or samples.end >= end:
         is_cut = samples is not None and samples.end > end and samples.length < _STAND_IN_LENGTH
-        return Piece(path, start, end, "too long" if is_cut else "right"), samples is None or samples.end == end
+        is_filled = samples is None or samples.end == end
+        return Piece(path, start, end, "too long" if is_cut else "right"), is_filled
     # Samples can look like a chunk by chance, but not like one that ends just where the file does.
     metadata = [
         chunk
@@ -181,11 +183,12 @@ def _chunked_piece(path: Path, file: BinaryIO, start: int, end: int) -> tuple[Pi
     is_padding = samples.length > 8 and (end - explained < 16 or _holds_only_zeros(file, explained, end))
     if metadata or is_padding or _read_at(file, explained, 16).lstrip(b"\0").startswith(_APPENDED_TAGS):
         return Piece(path, start, end), end - explained < 16
-    return Piece(path, start, end, "too short", samples.start + 8 * (samples.name == b"SSND")), False
+    samples_start = samples.start + (8 if samples.name == b"SSND" else 0)
+    return Piece(path, start, end, "too short", samples_start), False
 
 
 def _chunked_pieces(path: Path, file: BinaryIO, size: int) -> list[Piece]:
-    """Only a file that its first header does not explain is searched for more headers."""
+    """The pieces of a WAV or AIFF file. It is searched for more headers only if the first does not explain it."""
     whole, is_explained = _chunked_piece(path, file, 0, size)
     if is_explained:
         return [whole]

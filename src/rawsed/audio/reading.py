@@ -24,7 +24,7 @@ _REMEMBERED_FILES = 100_000
 
 @dataclass(frozen=True)
 class AudioInfo:
-    """The rate and channels are those that the file begins with."""
+    """A recording's format and length. The rate and channels are those that the file begins with."""
 
     sample_rate: int
     channels: int
@@ -79,7 +79,7 @@ def _pieces(path: Path) -> list[Piece]:
 
 
 def _decode(piece: Piece, start: float = 0.0, duration: float | None = None) -> Iterator[Block]:
-    """FFmpeg takes over wherever soundfile gives up, and may go on past `duration`."""
+    """A piece's blocks from `start`. FFmpeg takes over wherever soundfile gives up, and may go on past `duration`."""
     try:
         for block in libsndfile.decode(piece, start, duration):
             start += len(block.samples) / block.rate
@@ -113,7 +113,8 @@ def _count(blocks: Iterable[Block], path: Path) -> AudioInfo:
     if not sizes:
         raise InputError(f"{path}: holds no audio")
     first_rate, channels, _ = sizes[0]
-    return AudioInfo(first_rate, channels, round(sum(count * first_rate / rate for rate, _, count in sizes)))
+    samples_at_first_rate = sum(count * first_rate / rate for rate, _, count in sizes)
+    return AudioInfo(first_rate, channels, round(samples_at_first_rate))
 
 
 def _measure(piece: Piece) -> AudioInfo:

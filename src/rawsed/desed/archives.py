@@ -1,13 +1,20 @@
 """The files on Zenodo that each of DESED's sets is made from."""
 
-SINS, TUT = "DCASE2018-task5-dev", "TUT-acoustic-scenes-2017-development"
-SOUND_BANK, VALIDATION_LIST = "DESED_synth_soundbank.tar.gz", "soundbank_validation.tsv"
-FUSS, FSD50K_LABELS, TABLES = "FUSS_fsd_data.tar.gz", "FSD50K.ground_truth.zip", "meta_infos_2021.tar.gz"
-SCENES, PUBLIC_EVALUATION = "dcase_synth.zip", "DESED_public_eval.tar.gz"
+SINS = "DCASE2018-task5-dev"
+TUT = "TUT-acoustic-scenes-2017-development"
+SOUND_BANK = "DESED_synth_soundbank.tar.gz"
+VALIDATION_LIST = "soundbank_validation.tsv"
+FUSS = "FUSS_fsd_data.tar.gz"
+FSD50K_LABELS = "FSD50K.ground_truth.zip"
+TABLES = "meta_infos_2021.tar.gz"
+SCENES = "dcase_synth.zip"
+PUBLIC_EVALUATION = "DESED_public_eval.tar.gz"
 
 
 def audio_parts(collection: str) -> list[str]:
-    return [f"{collection}.audio.{part}.zip" for part in range(1, {SINS: 23, TUT: 10}[collection] + 1)]
+    """The names of the zip files that hold a collection's audio."""
+    count = {SINS: 23, TUT: 10}[collection]
+    return [f"{collection}.audio.{part}.zip" for part in range(1, count + 1)]
 
 
 _NON_TARGETS = {FUSS: 3743844, FSD50K_LABELS: 4060432, TABLES: 4569096}

@@ -19,10 +19,14 @@ NAME = r"([^./\\:][^/\\:]*)"  # one visible step of a path, so never `..`
 def _regular_files(archive: Path) -> Iterator[tuple[str, IO[bytes]]]:
     if archive.suffix == ".zip":
         with zipfile.ZipFile(archive) as zipped:
-            yield from ((one.filename, zipped.open(one)) for one in zipped.infolist() if not one.is_dir())
+            for entry in zipped.infolist():
+                if not entry.is_dir():
+                    yield entry.filename, zipped.open(entry)
     else:
         with tarfile.open(archive, "r|gz") as tar:
-            yield from ((one.name, file) for one in tar if one.isreg() and (file := tar.extractfile(one)))
+            for member in tar:
+                if member.isreg() and (file := tar.extractfile(member)):
+                    yield member.name, file
 
 
 def members(archive: Path, pattern: str) -> Iterator[tuple[tuple[str, ...], IO[bytes]]]:
@@ -33,16 +37,14 @@ def members(archive: Path, pattern: str) -> Iterator[tuple[tuple[str, ...], IO[b
             found = True
             yield match.groups(), content
     if not found:
-        raise InputError(
-            f"{archive}: has no file like {pattern.replace(NAME, '*')}; its layout is not the expected one"
-        )
+        wanted = pattern.replace(NAME, "*")
+        raise InputError(f"{archive}: has no file like {wanted}; its layout is not the expected one")
 
 
 def read_table(archive: Path, name: str, **options: Any) -> pd.DataFrame:
-    tables = (
-        pd.read_csv(BytesIO(content.read()), dtype=str, **options) for _, content in members(archive, re.escape(name))
-    )
-    return next(tables)
+    """The archive's first file with this name, as a table of text. `options` are those of `pandas.read_csv`."""
+    contents = (content.read() for _, content in members(archive, re.escape(name)))
+    return pd.read_csv(BytesIO(next(contents)), dtype=str, **options)
 
 
 def copy_to(content: IO[bytes], path: Path) -> None:

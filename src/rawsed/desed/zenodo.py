@@ -15,12 +15,16 @@ from tqdm import tqdm
 
 from rawsed.errors import InputError
 
-_TIMEOUT_SECONDS, _CHUNK_BYTES, _MOST_STALLS = 60, 1 << 16, 5
+_TIMEOUT_SECONDS = 60
+_CHUNK_BYTES = 1 << 16
+_MOST_STALLS = 5
 _BACKOFF_SECONDS = 1.0  # each wait is twice the last
 
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """A file of a record, as its publisher lists it."""
+
     name: str
     url: str
     size: int
@@ -40,7 +44,7 @@ class RemoteFile:
 
 
 def _get(url: str, headers: Mapping[str, str] | None = None) -> requests.Response:
-    """Waits and tries again, for two minutes in all, if the server fails, is busy or limits the rate."""
+    """A streamed response. If the server fails, is busy or limits the rate, it is asked again for two minutes."""
     retry = Retry(7, connect=1, backoff_factor=_BACKOFF_SECONDS, status_forcelist=(429, 500, 502, 503, 504))
     session = requests.Session()
     session.headers["User-Agent"] = f"rawsed/{version('rawsed')}"  # Zenodo has refused requests' own with 403
@@ -58,13 +62,11 @@ def list_files(server: str, records: Mapping[str, int]) -> list[RemoteFile]:
         downloads = f"{server.rstrip('/')}/records/{record}/files"  # the API's own links are reported to ignore Range
         try:
             entries = {entry["key"]: entry for entry in _get(url).json()["entries"]}
-            files += [
-                RemoteFile(
-                    name, f"{downloads}/{quote(name)}?download=1", entries[name]["size"], entries[name]["checksum"]
-                )
-                for name in records
-                if records[name] == record
-            ]
+            for name in records:
+                if records[name] == record:
+                    entry = entries[name]
+                    link = f"{downloads}/{quote(name)}?download=1"
+                    files.append(RemoteFile(name, link, entry["size"], entry["checksum"]))
         except requests.RequestException as error:
             raise InputError(f"{url}: gave no list of files ({error}); `sources` can name your own copy") from error
         except KeyError as error:
@@ -75,7 +77,10 @@ def list_files(server: str, records: Mapping[str, int]) -> list[RemoteFile]:
 def _extend(file: RemoteFile, partial: Path) -> None:
     """Fetch what `partial` lacks, or all of it if the server ignores the range."""
     held = partial.stat().st_size
-    with _get(file.url, {"Accept-Encoding": "identity"} | ({"Range": f"bytes={held}-"} if held else {})) as response:
+    headers = {"Accept-Encoding": "identity"}
+    if held:
+        headers["Range"] = f"bytes={held}-"
+    with _get(file.url, headers) as response:
         start = held if response.status_code == requests.codes.partial_content else 0
         bar = tqdm(desc=file.name, total=file.size, initial=start, unit="B", unit_scale=True, mininterval=5)
         with bar, partial.open("ab" if start else "wb") as out:
@@ -86,8 +91,12 @@ def _extend(file: RemoteFile, partial: Path) -> None:
 
 
 def download(file: RemoteFile, folder: Path) -> None:
-    """Only a file with the publisher's checksum gets its own name in `folder`. An interrupted download continues."""
-    path, partial = folder / file.name, file.partial(folder)
+    """Download a file into `folder`, or check the copy that is there.
+
+    An interrupted download continues. It gets the file's own name only once it has the publisher's checksum.
+    """
+    path = folder / file.name
+    partial = file.partial(folder)
     if not path.exists():
         with FileLock(folder / f".{file.name}.lock"):
             if not path.exists():
@@ -99,10 +108,14 @@ def download(file: RemoteFile, folder: Path) -> None:
 
 
 def _complete(file: RemoteFile, partial: Path) -> None:
+    """Extend `partial` until it is whole, then check it. Several tries in a row that add nothing are an error."""
     partial.touch()
-    stalls, furthest, cause = 0, 0, "it ended early"
+    stalls = 0
+    furthest = 0
+    cause = "it ended early"
     while (held := partial.stat().st_size) < file.size:
-        stalls, furthest = 0 if held > furthest else stalls + 1, max(held, furthest)
+        stalls = 0 if held > furthest else stalls + 1
+        furthest = max(held, furthest)
         if stalls > _MOST_STALLS:
             raise InputError(f"{file.url}: stopped at {held} of {file.size} bytes ({cause}); run again to continue")
         if stalls > 1:

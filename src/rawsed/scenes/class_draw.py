@@ -2,6 +2,7 @@
 
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,28 +12,35 @@ from rawsed.scenes.bank import BankSplit
 from rawsed.scenes.bank_layout import CO_OCCURRENCE_FILE
 from rawsed.scenes.recipe import ClassDraw
 
-# For each first class: its weight; the mean, deviation and maximum of the event count; then the thousandths of
-# further events that are of each class below, and last of non-targets.
+
+class _FirstClass(NamedTuple):
+    """The scenes whose first event is of one class."""
+
+    weight: float  # their share of all scenes
+    events: tuple[float, float, int]  # the mean, deviation and maximum of their number of events
+    further: tuple[int, ...]  # thousandths of the further events: of each class in `_DESED`, then of non-targets
+
+
 _DESED = {
-    "Alarm_bell_ringing": (0.1403, (6.397, 4.796, 10), (141, 0, 0, 2, 5, 0, 1, 1, 444, 0, 406)),
-    "Blender": (0.0242, (4.740, 3.358, 7), (0, 47, 0, 36, 0, 0, 2, 1, 532, 0, 381)),
-    "Cat": (0.0213, (7.667, 4.489, 13), (0, 0, 211, 0, 9, 0, 0, 2, 354, 0, 425)),
-    "Dishes": (0.0838, (8.261, 4.748, 13), (0, 2, 0, 291, 2, 0, 45, 5, 385, 0, 270)),
-    "Dog": (0.0702, (9.285, 6.321, 15), (5, 0, 1, 2, 218, 0, 0, 1, 356, 0, 417)),
-    "Electric_shaver_toothbrush": (0.0288, (5.421, 3.505, 9), (2, 0, 0, 1, 0, 20, 1, 2, 635, 0, 340)),
-    "Frying": (0.0655, (6.765, 4.433, 11), (3, 0, 0, 276, 0, 0, 8, 1, 463, 0, 247)),
-    "Running_water": (0.0772, (5.749, 3.808, 9), (2, 0, 1, 26, 4, 1, 1, 24, 505, 0, 435)),
-    "Speech": (0.4780, (6.792, 4.982, 11), (82, 9, 17, 92, 60, 10, 21, 27, 300, 3, 379)),
-    "Vacuum_cleaner": (0.0107, (4.048, 3.010, 7), (0, 0, 0, 0, 0, 0, 0, 0, 642, 22, 336)),
+    "Alarm_bell_ringing": _FirstClass(0.1403, (6.397, 4.796, 10), (141, 0, 0, 2, 5, 0, 1, 1, 444, 0, 406)),
+    "Blender": _FirstClass(0.0242, (4.740, 3.358, 7), (0, 47, 0, 36, 0, 0, 2, 1, 532, 0, 381)),
+    "Cat": _FirstClass(0.0213, (7.667, 4.489, 13), (0, 0, 211, 0, 9, 0, 0, 2, 354, 0, 425)),
+    "Dishes": _FirstClass(0.0838, (8.261, 4.748, 13), (0, 2, 0, 291, 2, 0, 45, 5, 385, 0, 270)),
+    "Dog": _FirstClass(0.0702, (9.285, 6.321, 15), (5, 0, 1, 2, 218, 0, 0, 1, 356, 0, 417)),
+    "Electric_shaver_toothbrush": _FirstClass(0.0288, (5.421, 3.505, 9), (2, 0, 0, 1, 0, 20, 1, 2, 635, 0, 340)),
+    "Frying": _FirstClass(0.0655, (6.765, 4.433, 11), (3, 0, 0, 276, 0, 0, 8, 1, 463, 0, 247)),
+    "Running_water": _FirstClass(0.0772, (5.749, 3.808, 9), (2, 0, 1, 26, 4, 1, 1, 24, 505, 0, 435)),
+    "Speech": _FirstClass(0.4780, (6.792, 4.982, 11), (82, 9, 17, 92, 60, 10, 21, 27, 300, 3, 379)),
+    "Vacuum_cleaner": _FirstClass(0.0107, (4.048, 3.010, 7), (0, 0, 0, 0, 0, 0, 0, 0, 642, 22, 336)),
 }
 # Other banks get the table's average count and share of non-targets, and equally likely classes.
-_AVERAGE_COUNT = tuple(np.mean([count for _, count, _ in _DESED.values()], axis=0))
-_AVERAGE_NON_TARGET_SHARE = float(np.mean([row[-1] for _, _, row in _DESED.values()])) / 1000
+_AVERAGE_COUNT = tuple(np.mean([first.events for first in _DESED.values()], axis=0))
+_AVERAGE_NON_TARGET_SHARE = float(np.mean([first.further[-1] for first in _DESED.values()])) / 1000
 _FEWEST_EVENTS = 2
 
 
 def truncated_normal(mean: float, deviation: float, low: float, high: float, random: np.random.Generator) -> float:
-    """By rejection, which is a hundred times faster than SciPy's for one value."""
+    """A normal value between `low` and `high`. For one value, rejection is a hundred times faster than SciPy."""
     while not low <= (value := random.normal(mean, deviation)) <= high:
         pass
     return value
@@ -61,20 +69,26 @@ def draw_classes(bank: BankSplit, method: ClassDraw, random: np.random.Generator
 
     DESED's methods follow the bank's own co-occurrence table. Without one, its non-targets are equally likely.
     """
-    targets, others = list(bank.targets), list(bank.non_targets)
+    targets = list(bank.targets)
+    others = list(bank.non_targets)
     if method != "uniform" and (unknown := [name for name in targets if name not in _DESED]):
         raise InputError(f"{bank.folder}: {unknown[0]} is not a DESED class, so scenes.class_draw must be uniform")
-    weights = np.array([_DESED[name][0] if method == "desed_weighted" else 1.0 for name in targets])
+    weights = np.array([_DESED[name].weight if method == "desed_weighted" else 1.0 for name in targets])
     first = targets[random.choice(len(targets), p=weights / weights.sum())]
     if method == "uniform":
         mean, deviation, most = _AVERAGE_COUNT
-        shares, other_share = [(1 - _AVERAGE_NON_TARGET_SHARE) / len(targets)] * len(targets), _AVERAGE_NON_TARGET_SHARE
+        shares = [(1 - _AVERAGE_NON_TARGET_SHARE) / len(targets)] * len(targets)
+        other_share = _AVERAGE_NON_TARGET_SHARE
     else:
-        _, (mean, deviation, most), row = _DESED[first]
-        shares, other_share = [row[list(_DESED).index(name)] for name in targets], row[-1]
+        mean, deviation, most = _DESED[first].events
+        row = _DESED[first].further
+        shares = [row[list(_DESED).index(name)] for name in targets]
+        other_share = row[-1]
     count = truncated_normal(mean, deviation, _FEWEST_EVENTS, most, random)
     odds = np.array(shares + [other_share / len(others) for _ in others])
-    if method != "uniform" and (bank.folder / CO_OCCURRENCE_FILE).exists():
-        odds = _odds_from_table(bank.folder / CO_OCCURRENCE_FILE, first, targets + others)
+    labels = targets + others
+    own_table = bank.folder / CO_OCCURRENCE_FILE
+    if method != "uniform" and own_table.exists():
+        odds = _odds_from_table(own_table, first, labels)
     rest = random.choice(len(odds), round(count) - 1, p=odds / odds.sum())
-    return [first, *((targets + others)[index] for index in rest)]
+    return [first, *(labels[index] for index in rest)]

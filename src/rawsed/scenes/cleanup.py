@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 Span = tuple[float, float, str]
-_SHORTEST_MS, _SMALLEST_GAP_MS = 250, 150
+_SHORTEST_MS = 250
+_SMALLEST_GAP_MS = 150
 
 
 def clean_events(events: Iterable[Span], duration: float, scale: float = 1.0) -> list[Span]:
@@ -16,9 +17,13 @@ def clean_events(events: Iterable[Span], duration: float, scale: float = 1.0) ->
     rounded = sorted((label, round(onset * per_second), round(offset * per_second)) for onset, offset, label in events)
     cleaned: list[tuple[int, int, str]] = []
     for label, onset, offset in rounded:
-        onset, offset = max(onset, 0), min(offset, end)
-        if cleaned and cleaned[-1][2] == label and onset - cleaned[-1][1] < _SMALLEST_GAP_MS:
-            cleaned[-1] = cleaned[-1][0], max(cleaned[-1][1], offset), label
-        elif onset + _SHORTEST_MS <= end:
+        onset = max(onset, 0)
+        offset = min(offset, end)
+        if cleaned:
+            last_onset, last_offset, last_label = cleaned[-1]
+            if last_label == label and onset - last_offset < _SMALLEST_GAP_MS:
+                cleaned[-1] = (last_onset, max(last_offset, offset), label)
+                continue
+        if onset + _SHORTEST_MS <= end:
             cleaned.append((onset, max(offset, onset + _SHORTEST_MS), label))
     return sorted((onset / per_second, offset / per_second, label) for onset, offset, label in cleaned)

@@ -16,7 +16,8 @@ def _write_palette(root: Path, part: str, palette: Palette, count: int, seed: in
         (root / folder).mkdir(parents=True, exist_ok=True)
         for index in range(count):
             random = np.random.default_rng([seed, zlib.crc32(folder.as_posix().encode()), index])
-            samples = sound(np.arange(round(random.uniform(*seconds) * RATE)) / RATE, random)
+            length = round(random.uniform(*seconds) * RATE)
+            samples = sound(np.arange(length) / RATE, random)
             samples = at_loudness(samples, RATE, random.uniform(-44, -26)).clip(-1, 1)
             soundfile.write(root / folder / f"{index:03}.flac", samples, RATE, "PCM_24")
 

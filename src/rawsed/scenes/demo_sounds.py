@@ -36,7 +36,9 @@ def _since_beat(time: np.ndarray, random: Generator, shortest: float, longest: f
 
 
 def beeper(time: np.ndarray, random: Generator) -> np.ndarray:
-    return np.sin(2 * np.pi * random.uniform(2600, 3100) * time) * (_since_beat(time, random, 0.11, 0.16) < 0.08)
+    tone = np.sin(2 * np.pi * random.uniform(2600, 3100) * time)
+    is_on = _since_beat(time, random, 0.11, 0.16) < 0.08
+    return tone * is_on
 
 
 def bell(time: np.ndarray, random: Generator) -> np.ndarray:
@@ -52,7 +54,8 @@ def bird(time: np.ndarray, random: Generator) -> np.ndarray:
 
 
 def crackle(time: np.ndarray, random: Generator) -> np.ndarray:
-    clicks = (random.random(len(time)) < random.uniform(80, 160) / RATE) * random.uniform(0.5, 1, len(time))
+    is_click = random.random(len(time)) < random.uniform(80, 160) / RATE
+    clicks = is_click * random.uniform(0.5, 1, len(time))
     return _band(clicks, random, 3300, 4600)
 
 
@@ -72,7 +75,8 @@ def motor(time: np.ndarray, random: Generator) -> np.ndarray:
 
 
 def siren(time: np.ndarray, random: Generator) -> np.ndarray:
-    return _partials(_phase(random.uniform(1000, 1150) + 150 * _wave(time, random, 1.5, 4)), [1, 0.1])
+    pitch = random.uniform(1000, 1150) + 150 * _wave(time, random, 1.5, 4)
+    return _partials(_phase(pitch), [1, 0.1])
 
 
 def steam(time: np.ndarray, random: Generator) -> np.ndarray:
@@ -113,7 +117,8 @@ def surf(time: np.ndarray, random: Generator) -> np.ndarray:
 
 def thunder(time: np.ndarray, random: Generator) -> np.ndarray:
     strikes = random.random(len(time)) < 1 / RATE
-    return _noise(time, random, 30, 400) * (0.1 + fftconvolve(strikes, np.exp(-3 * time))[: len(time)])
+    envelope = 0.1 + fftconvolve(strikes, np.exp(-3 * time))[: len(time)]
+    return _noise(time, random, 30, 400) * envelope
 
 
 def hum(time: np.ndarray, random: Generator) -> np.ndarray:

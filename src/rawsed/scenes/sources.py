@@ -7,7 +7,8 @@ from cachetools import LRUCache, cached
 
 from rawsed.audio.reading import audio_info, file_version, read_audio
 
-_CACHE_BYTES, _LONGEST_CACHED_SECONDS = 400_000_000, 60
+_CACHE_BYTES = 400_000_000
+_LONGEST_CACHED_SECONDS = 60
 
 
 @cached(LRUCache(_CACHE_BYTES, lambda samples: samples.nbytes), lambda path, rate: (file_version(path), rate))
@@ -16,7 +17,7 @@ def _whole(path: Path, rate: int) -> np.ndarray:
 
 
 def excerpt(path: Path, rate: int, start: float, duration: float) -> np.ndarray:
-    """The caller must not change it."""
+    """`duration` seconds of a sound from `start`. They may be a view of the cache, so they must not be changed."""
     if audio_info(path).duration > _LONGEST_CACHED_SECONDS:
         return read_audio(path, rate, start, duration)
     return _whole(path, rate)[round(start * rate) :][: round(duration * rate)]
