@@ -7,6 +7,9 @@ runs: auto            # a list such as [LOG2D-256, RAW2D-64, MULTISCALE, LOGX]
 continued_runs: auto  # those of the runs that also go on to training.continued_epochs
 seeds: [0]            # every run is trained once per seed
 
+models:               # your own models, and settings for single ones (docs/own-models.md), such as
+                      #   SINC2D: {code: sinc.py, settings: {taps: 101}}
+
 sources:              # your own audio; the demo and smoke presets generate theirs, and thesis downloads DESED
   bank:               # isolated sounds in <split>/{foreground,non_target,background}/<label>/
   train_audio:        # instead of a bank: recordings,
@@ -63,7 +66,7 @@ multiscale:
   learning_rate: auto # of stages 0 and 1
   normalise_noise: true
 
-own_models:           # LOGX and RAWX
+own_models:           # LOGX, RAWX and other models with the augmented recipe
   channels: auto
   epochs: auto
   steps_per_epoch: auto
@@ -71,8 +74,8 @@ own_models:           # LOGX and RAWX
 evaluation:
   conditions: [unfiltered, lowpass, highpass, non_target]
   cutoff_hz: 500
-  smoothing_seconds: 0.15
-  threshold: 0.5
+  smoothing_seconds: 0.15  # these two are for the thesis's models;
+  threshold: 0.5           # the others tune their own on the validation set
   collar_seconds: 0.2
   offset_share: 0.5
   segment_seconds: 1

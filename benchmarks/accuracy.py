@@ -18,7 +18,7 @@ import numpy as np
 
 from rawsed.audio.filters import filter_taps
 from rawsed.cli.main import main as rawsed_command
-from rawsed.commands.training_data import BankData
+from rawsed.commands.training_data import bank_dataset
 from rawsed.detection.decoding import Decoder, Rule
 from rawsed.detection.model_file import load
 from rawsed.detection.smoothing import Smoothing
@@ -29,10 +29,10 @@ from rawsed.evaluation.intersection import Reference
 from rawsed.evaluation.psds import Sweep
 from rawsed.evaluation.tolerances import THRESHOLDS, Tolerances
 from rawsed.files import write_json
-from rawsed.labels.recordings import labelled_recordings, unlabelled_recordings
-from rawsed.models.catalogue import default_architecture
+from rawsed.labels.recordings import labelled_recordings, recordings_in
 from rawsed.models.dispatch import has_bfloat16
 from rawsed.models.gabor import GaborBank
+from rawsed.models.registry import model_spec
 from rawsed.runtime import prepare_process
 
 RESAMPLES = 400
@@ -42,14 +42,16 @@ ABLATIONS = {
         "rawsed.training.variation:_SPEED_OCTAVES": 0.0,
         "rawsed.training.variation:_equaliser": lambda random, strength: np.ones(512),
     },
-    "no_model_equaliser": {"rawsed.models.extended:_EQUALISER_DB": 0.0},
-    "no_muffling": {"rawsed.models.extended:_SHARE_MUFFLED": 0.0},
+    "no_model_equaliser": {"rawsed.models.contrast:_EQUALISER_DB": 0.0},
+    "no_muffling": {"rawsed.models.contrast:_SHARE_MUFFLED": 0.0},
     "no_blends": {"rawsed.training.mixing:_SHARE_BLENDED": 0.0},
     "no_decoys": {"rawsed.training.mixing:_SHARE_OF_DECOYS": 0.0},
-    "no_muon": {"rawsed.training.cosine:_is_hidden_matrix": lambda name, values: False},
+    "no_muon": {"rawsed.training.recipes.augmented:_is_hidden_matrix": lambda name, values: False},
     # float32 where there is bfloat16, and emulated bfloat16 elsewhere
     "other_precision": {"rawsed.models.dispatch:has_bfloat16": lambda device: not has_bfloat16(device)},
-    "frozen_filters": {"rawsed.models.catalogue:GaborBank": lambda sizes: GaborBank(sizes).requires_grad_(False)},
+    "frozen_filters": {
+        "rawsed.models.catalogue.rawx:GaborBank": lambda *sizes: GaborBank(*sizes).requires_grad_(False)
+    },
 }
 
 
@@ -71,7 +73,7 @@ def filtered_f1(detector, scenes):
 
 
 def false_alarms(detector, folder):
-    others = unlabelled_recordings(folder)
+    others = recordings_in(folder)
     return {"false_alarms_per_hour": len(heard(detector, others)) * 3600 / sum(others.durations.values())}
 
 
@@ -98,7 +100,7 @@ def measure(scores, rules, events):
 def on_validation(detector, bank):
     """Other scenes than those that set the thresholds, but from the same recordings."""
     with tempfile.TemporaryDirectory() as scratch:
-        scenes = BankData(bank, Path(scratch), 1000, say).validation(default_architecture("LOGX"))
+        scenes = bank_dataset(bank, say).ready_for(model_spec("LOGX"), Path(scratch), 1000, False).validation
         scores, filtered = detector.score_recordings(scenes), filtered_f1(detector, scenes)
     decoder = Decoder(Smoothing(block=4).of(scores))  # the thesis's way, at its threshold
     plain = {"psds1_exact_without_boxes": exact_psds(Smoothing(block=4).of(scores), scenes.events)["psds1_exact"]}

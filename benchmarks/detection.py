@@ -8,7 +8,7 @@ import rawsed
 from benchmarks.timing import python, timed
 from rawsed.audio.reading import read_blocks
 from rawsed.detection.detector import Detector
-from rawsed.detection.model_file import save
+from rawsed.detection.model_file import write_model
 from rawsed.detection.smoothing import Box, Smoothing
 
 
@@ -25,7 +25,7 @@ def save_untrained(path):
     torch.manual_seed(0)
     detector = Detector.untuned(rawsed.build_model("LOGX").eval(), list("abcdefghij"))
     detector.smoothing = Smoothing(boxes=(Box(5, 0.2, 10.0),) * 10)
-    save(detector, path)
+    write_model(detector, path)
     return detector.network
 
 
@@ -36,8 +36,8 @@ def detect(audio, scratch):
 @torch.inference_mode()
 def bare(network, paths):
     for path in paths:
-        samples = torch.from_numpy(np.concatenate(list(read_blocks(path, network.sample_rate))))
-        for segment in samples[: len(samples) // network.hop * network.hop].split(network.architecture.segment):
+        samples = torch.from_numpy(np.concatenate(list(read_blocks(path, network.spec.sample_rate))))
+        for segment in samples[: len(samples) // network.spec.frame * network.spec.frame].split(network.spec.segment):
             network(segment[None])
 
 

@@ -17,12 +17,13 @@ import rawsed
 from benchmarks.timing import fastest, with_peak
 from rawsed.models.devices import choose_device
 from rawsed.models.dispatch import has_bfloat16, precision
-from rawsed.models.names import MODELS, THESIS_MODELS
+from rawsed.models.registry import BUILT_IN, find_model
 from rawsed.runtime import prepare_process
 from tests.plain import calibrated, gradient_of, plain
 
+THESIS_MODELS = [name for name in BUILT_IN if find_model(name).recipe == "thesis"]
 RUNS = [f"{name}-{frame}" for frame in (256, 64) for name in THESIS_MODELS if frame == 256 or "LAR3" not in name]
-RUNS += [name for name in MODELS if name not in THESIS_MODELS]
+RUNS += [name for name in BUILT_IN if name not in THESIS_MODELS]
 SEGMENT = 40_960
 # Examples in a training batch, and in all of the thesis preset's epochs. MULTISCALE's are stage 1's, as an upper bound.
 BATCHES = {"MULTISCALE": 64, "LOGX": 8, "RAWX": 8}
@@ -83,9 +84,9 @@ def measure(run, device):
     name, _, frame = run.partition("-")
     torch.manual_seed(0)
     fast, batch = rawsed.build_model(name, **({"frame": int(frame)} if frame else {})).to(device), BATCHES.get(run, 10)
-    samples = covered = fast.architecture.segment
+    samples = covered = fast.spec.segment
     if name == "MULTISCALE":  # its element networks train on one window for each frame
-        fast, samples, covered = fast.body, 4 * fast.hop, fast.hop
+        fast, samples, covered = fast.body, 4 * fast.spec.frame, fast.spec.frame
     inputs = 0.02 * torch.randn(batch, samples, device=device)
     oracle = plain(calibrated(fast, inputs[:2])).to(device)
     logits, gradient = disagreement(fast, oracle, inputs[:1])

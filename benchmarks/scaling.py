@@ -9,9 +9,9 @@ from benchmarks.timing import python
 SYNTHESISE = """import sys
 from pathlib import Path
 from rawsed.scenes.bank import BankSplit
-from rawsed.scenes.recipe import Recipe
+from rawsed.scenes.recipe import SceneRecipe
 from rawsed.scenes.synthesis import synthesise
-synthesise(BankSplit.open(Path(sys.argv[1]), "train"), Recipe(24_000), int(sys.argv[2]), Path(sys.argv[3]))"""
+synthesise(BankSplit.open(Path(sys.argv[1]), "train"), SceneRecipe(24_000), int(sys.argv[2]), Path(sys.argv[3]))"""
 
 
 def evaluate(count, scratch, spacing=1):

@@ -16,7 +16,7 @@ from rawsed.scenes import sources
 from rawsed.scenes.bank import BankSplit
 from rawsed.scenes.drawing import draw_scene
 from rawsed.scenes.mixer import render
-from rawsed.scenes.recipe import Recipe
+from rawsed.scenes.recipe import SceneRecipe
 from rawsed.scenes.synthesis import synthesise
 
 SCENES = 400
@@ -48,5 +48,5 @@ def compare(title, bank, recipe, folder):
 
 def run(data, scratch):
     bank = BankSplit.open(data.resolve() / "soundbank", "train")
-    compare("without effects", bank, Recipe(24_000, pitch_semitones=0, reverb=0), scratch / "plain")
-    compare("with pitch and reverb", bank, Recipe(24_000), scratch / "effects")
+    compare("without effects", bank, SceneRecipe(24_000, pitch_semitones=0, reverb=0), scratch / "plain")
+    compare("with pitch and reverb", bank, SceneRecipe(24_000), scratch / "effects")

@@ -12,10 +12,10 @@ import torch
 from mlflow import MlflowClient
 
 from benchmarks.timing import python
-from rawsed.models.catalogue import build_model
 from rawsed.models.dispatch import precision
-from rawsed.training.cosine import BATCH_SIZE, cosine_optimiser
-from rawsed.training.objectives import Objective, adam
+from rawsed.models.registry import build_model
+from rawsed.training.objectives import Batch, Objective, adam
+from rawsed.training.recipes.augmented import AugmentedRecipe, muon
 
 STEPS, EPOCHS = 50, 3
 PARAMS = f"""preset: smoke
@@ -30,12 +30,12 @@ evaluation: {{conditions: [unfiltered]}}
 
 def bare_seconds(name, batch):
     objective, times = Objective(build_model(name)), []
-    optimiser = cosine_optimiser(objective.model) if name == "LOGX" else adam(objective, 1e-3)
-    sizes = objective.model.architecture
-    inputs, targets = 0.02 * torch.randn(batch, sizes.segment), torch.zeros(batch, sizes.segment // sizes.frame, 1)
+    optimiser = muon(objective.model) if name == "LOGX" else adam(objective.model, 1e-3)
+    sizes = objective.model.spec
+    inputs, targets = 0.02 * torch.randn(batch, sizes.segment), torch.zeros(batch, sizes.frames, sizes.classes)
     for _ in range(20):
         with precision(inputs.device, True):
-            loss = objective(inputs, targets)
+            loss = objective(Batch(inputs, targets, torch.ones_like(targets)))
         optimiser.zero_grad(), loss.backward(), optimiser.step()
         times.append(time.perf_counter())
     return np.median(np.diff(times))
@@ -58,6 +58,10 @@ def run(data, scratch):
     python("-m", "rawsed", "train", "--bank", data.resolve() / "soundbank", *options, folder=scratch)
     for title, ours, floor in (
         ("snakemake, LOG2D", logged_seconds(study, "rawsed-study"), bare_seconds("LOG2D", 10)),
-        ("rawsed train --bank, LOGX", logged_seconds(scratch, "rawsed-train"), bare_seconds("LOGX", BATCH_SIZE)),
+        (
+            "rawsed train --bank, LOGX",
+            logged_seconds(scratch, "rawsed-train"),
+            bare_seconds("LOGX", AugmentedRecipe().batch_size),
+        ),
     ):
         print(f"Training by {title}: {1000 * ours:.0f} ms a step, bare {1000 * floor:.0f} ({ours / floor:.2f}x)")

@@ -7,12 +7,15 @@ from torch import nn
 from torch.nn import functional
 
 from rawsed.models import multiscale
-from rawsed.models.bodies import ChannelBlock, PlaneBlock, TimeConvolution
+from rawsed.models.cnn1d import ChannelBlock
 from rawsed.models.gabor import GaborBank
-from rawsed.models.head import Gru
+from rawsed.models.gru import Gru
 from rawsed.models.lar import Lar
 from rawsed.models.layers import BatchNorm, Dropout
 from rawsed.models.log_mel import LogMel
+from rawsed.models.plane_block import PlaneBlock
+from rawsed.models.registry import find_model
+from rawsed.models.time_convolution import TimeConvolution
 
 
 def stock_norm(norm, kind):
@@ -160,3 +163,8 @@ def gradient_of(module, name):
     if isinstance(part, PlainGru):
         return torch.stack([parameter.grad for parameter in part.stock(leaf)])
     return getattr(part, leaf).grad
+
+
+def small(name, **settings):
+    """Those of the settings that the model has."""
+    return {key: value for key, value in settings.items() if key in find_model(name).setting_names}

@@ -1,14 +1,16 @@
 """Running studies with the real tools."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from rawsed.mlflow_runs import Experiment
 from rawsed.study.tracking import EXPERIMENT
@@ -70,3 +72,22 @@ def mlflow_runs(folder):
     with chdir(folder):
         experiment = Experiment(EXPERIMENT)
         return experiment.client, {run.info.run_name: run for run in experiment.client.search_runs([experiment.id])}
+
+
+@contextmanager
+def opened(report):
+    """The page, which must log no error and ask for nothing outside itself."""
+    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        page, faults = playwright.chromium.launch(executable_path=browser).new_page(), []
+        page.on("console", lambda message: faults.append(message.text))
+        for event in ("pageerror", "dialog"):
+            page.on(event, lambda fault: faults.append(fault))
+        page.on(
+            "request", lambda request: request.url.startswith(("data:", report.as_uri())) or faults.append(request.url)
+        )
+        page.goto(report.as_uri())
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        yield page
+        assert not faults

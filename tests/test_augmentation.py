@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rawsed.models.extended import _random_tone
+from rawsed.models.contrast import _random_tone
 from rawsed.training.decoys import decoy
 from rawsed.training.variation import blend
 

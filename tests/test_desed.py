@@ -16,7 +16,7 @@ from rawsed.desed.zenodo import download, list_files
 from rawsed.files import visible_files
 from rawsed.scenes.bank import BankSplit
 from rawsed.scenes.class_draw import draw_classes
-from rawsed.scenes.recipe import Recipe
+from rawsed.scenes.recipe import SceneRecipe
 from rawsed.scenes.synthesis import synthesise
 from rawsed.study.jobs import list_downloads
 from tests.studies import SNAKEMAKE, new_study, shell
@@ -157,7 +157,7 @@ def test_a_bank_in_the_layout_of_the_2021_recipe_gives_the_same_scenes(tmp_path)
     for ours, theirs in (("foreground", "fg_target"), ("non_target", "non_target_fg"), ("background", "background")):
         shutil.copytree(bank / "train" / ours, official / theirs)
     shutil.copy(bank / "train/event_cooc.tsv", official)
-    recipe = Recipe(24_000, pitch_semitones=0, class_draw="desed")
+    recipe = SceneRecipe(24_000, pitch_semitones=0, class_draw="desed")
     ours, theirs = (
         synthesise(BankSplit.open(root, "train"), recipe, 3, root / "scenes") for root in (bank, tmp_path / "copy")
     )

@@ -27,9 +27,9 @@ from rawsed.detection.scores import Scores
 from rawsed.detection.smoothing import Box, Smoothing, block_smoothing
 from rawsed.labels.reading import read_labels
 from rawsed.mlflow_runs import Experiment
-from rawsed.models.names import MODELS
+from rawsed.models.registry import BUILT_IN
 from tests.conftest import RATE, ROOT, peak_memory, rawsed_cli, tones, write_recordings
-from tests.plain import calibrated
+from tests.plain import calibrated, small
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +68,7 @@ def test_the_readme_commands_give_a_working_detector(project):
 
 def test_events_cross_window_joins_and_reach_the_end(model):
     detector = rawsed.load(model)
-    segment = detector.network.architecture.segment / RATE
+    segment = detector.network.spec.segment / RATE
     joins = [segment * (7 / 8 + 0.75 * index) for index in range(12)]
     length = joins[-1] + 3.0123
     truth = [*((join - 0.4, join + 0.4, "low") for join in joins), (length - 0.6, length, "NA")]
@@ -243,8 +243,8 @@ def test_a_silent_sound_in_a_bank_is_named_before_training(bank, tmp_path):
 
 def test_train_on_a_bank_never_opens_its_eval_split(bank, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rawsed.commands.training_data._MOST_SCENES", 6)
-    monkeypatch.setattr("rawsed.commands.training_data._BANK_STEPS", 2)
+    monkeypatch.setattr("rawsed.training.dataset._MOST_SCENES", 6)
+    monkeypatch.setattr("rawsed.training.recipes.augmented._BANK_STEPS", 2)
     (tmp_path / "bank/eval/foreground/Bell").mkdir(parents=True)
     (tmp_path / "bank/eval/foreground/Bell/broken.wav").write_text("not audio")
     for split in ("train", "validation"):
@@ -254,10 +254,10 @@ def test_train_on_a_bank_never_opens_its_eval_split(bank, tmp_path, monkeypatch)
     assert len(detector.classes) == 10 and detector.network.front_end.log_widths.abs().min() > 0
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_onnx_gives_the_same_scores(name, tmp_path):
     torch.manual_seed(0)
-    network = rawsed.build_model(name, classes=2, bands=32, channels=16, units=16)
+    network = rawsed.build_model(name, classes=2, **small(name, bands=32, channels=16, units=16))
     batch = 8 * np.stack([tones(1.234, [(0.2, 0.7, label)], 24_000) for label in ("low", "NA")])
     detector = Detector.untuned(calibrated(network, torch.from_numpy(batch[:, :19_200])), ["a", "b"])
     session = onnxruntime.InferenceSession(onnx_bytes(detector))

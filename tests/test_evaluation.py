@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.scoring import stock_psds
-from rawsed.detection.decoding import Decoder
+from rawsed.detection.decoding import Decoder, Rule
 from rawsed.detection.scores import Scores
 from rawsed.evaluation.bootstrap import bootstrap
 from rawsed.evaluation.exact_psds import exact_psds
@@ -321,7 +321,7 @@ def blocky_scores(clips=6):
 
 def test_thesis_measurements():
     scores, events = blocky_scores()
-    metrics, _ = measure(scores, events, 0.5, {"x": 0.35}, Tolerances(), 0)
+    metrics, _ = measure(scores, events, [Rule()] * len(scores.classes), {"x": 0.35}, Tolerances(), 0)
     expected = {"class_f1_mean": 0, "tuned_f1_macro": 0.5, "psds_thesis": 0.5, "psds1": 0, "segment_error_rate": 1}
     assert {name: metrics[name] for name in expected} == expected
     false = count_false_detections(Decoder(scores).at(0.35), scores, long=["x"])

@@ -6,9 +6,8 @@ import torch
 
 import rawsed
 from rawsed.models import dispatch
-from rawsed.models.architecture import Architecture
 from rawsed.models.gabor import GaborBank
-from rawsed.models.head import Gru
+from rawsed.models.gru import Gru
 from rawsed.models.lar import Lar
 from rawsed.models.layers import BatchNorm, Dropout, pad_same
 from rawsed.models.log_mel import LogMel
@@ -127,7 +126,7 @@ def test_the_other_models_match_stock_layers(name, batch, device):
 
 @pytest.mark.parametrize(
     ("kind", "arguments"),
-    [(Lar, (64, 16)), (Lar, (64, 16, (32, 64, 128), True)), (GaborBank, (Architecture("", 960),))],
+    [(Lar, (64, 16)), (Lar, (64, 16, (32, 64, 128), True)), (GaborBank, (960, 64))],
 )
 def test_learned_front_ends_have_nearly_the_same_gradients_in_bfloat16(kind, arguments):
     torch.manual_seed(0)
@@ -205,6 +204,7 @@ def test_unknown_model_is_named():
 
 
 def test_models_and_loop_import_only_torch_and_numpy():
-    code = "import sys, rawsed.models.catalogue, rawsed.training.loop; print(*sys.modules)"
+    code = "import sys, rawsed.training.loop; from rawsed.models.registry import BUILT_IN, build_model\n"
+    code += "list(map(build_model, BUILT_IN)); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"numba", "pandas", "scipy", "soundfile", "mlflow"} & set(loaded)
+    assert not {"numba", "pandas", "scipy", "soundfile", "mlflow", "pydantic"} & set(loaded)

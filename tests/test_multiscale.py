@@ -11,14 +11,17 @@ from rawsed.detection.scores import Scores
 from rawsed.evaluation.variants import variant_rules
 from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.labels.table import event_table
-from rawsed.labels.tags import open_tagged
-from rawsed.study.jobs import prepare_listed, synthesise
+from rawsed.study.jobs import prepare, synthesise
+from rawsed.training.dataset import Dataset
 from rawsed.training.observer import Observer
-from rawsed.training.stages import Stage, StageData, StageRecipe, _stage_clips
+from rawsed.training.recipes.multiscale import MultiScaleRecipe, stage_clips
 from rawsed.training.windows import Windows, labelled_clips, random_notch
 from tests.conftest import RATE, rawsed_cli, write_recordings
 
-RECIPE = StageRecipe(batch_size=4, steps_per_epoch=3)
+
+def stage_of(model, stage, data, epochs):
+    (training,) = MultiScaleRecipe(stages={stage: epochs}, batch_size=4, steps_per_epoch=3).trainings(model, data, 0)
+    return training
 
 
 def count(module):
@@ -43,9 +46,9 @@ def model():
 def data(tmp_path_factory):
     recordings = labelled_recordings(*write_recordings(tmp_path_factory.mktemp("data"), 4, 3), print)
     strong, validation, weak, unlabelled = (recordings.subset([name]) for name in recordings.paths)
-    return StageData(
-        recordings.classes, strong, validation, replace(weak, events=event_table([("2.wav", 0, 3, "low")])), unlabelled
-    )
+    strong = replace(strong, events=event_table([("0.wav", 0, 1, "low"), ("0.wav", 1, 2, "NA")]))
+    clips = weak.with_only_tags({"2.wav": ["low"]}), unlabelled.without_labels()
+    return Dataset(Recordings.join([strong, *clips]), validation)
 
 
 def set_gate(model, probability):
@@ -55,7 +58,7 @@ def set_gate(model, probability):
 
 @torch.no_grad()
 def test_output_is_the_gated_mean_of_four_networks(model):
-    waveform = torch.randn(1, 5 * model.hop)
+    waveform = torch.randn(1, 5 * model.spec.frame)
     mean = model.body(model.front_end(waveform)[0]).sigmoid().mean(0)
     for probability, expected in ((0.41, mean), (0.39, 0 * mean)):
         set_gate(model, probability)
@@ -63,45 +66,41 @@ def test_output_is_the_gated_mean_of_four_networks(model):
 
 
 def test_training_windows_are_the_centred_ones_of_inference(model, data):
-    windows = Windows(labelled_clips(data.strong, data.classes, model.architecture), model.architecture)
-    expected = model.front_end(torch.from_numpy(read_audio(data.strong.paths["0.wav"], RATE))[None])[0].numpy()
-    drawn, _ = next(windows.batches(np.random.default_rng(0), len(windows), 1))
+    windows = Windows(labelled_clips(data.validation, data.classes, model.spec), model.spec)
+    expected = model.front_end(torch.from_numpy(read_audio(data.validation.paths["1.wav"], RATE))[None])[0].numpy()
+    drawn = windows[windows.plans(np.random.default_rng(0), len(windows), 1)[0]].inputs
     assert sorted(map(bytes, drawn)) == sorted(map(bytes, expected))
-    assert np.flatnonzero(expected[0])[0] == pytest.approx(1.5 * model.hop, abs=2)
+    assert np.flatnonzero(expected[0])[0] == pytest.approx(1.5 * model.spec.frame, abs=2)
 
 
 @pytest.mark.parametrize(("stage", "trained"), [(0, "head"), (1, "body"), (2, "body.back_ends"), (3, "body.back_ends")])
-def test_each_stage_changes_only_its_part(model, data, stage, trained):
-    before, current = copy.deepcopy(model.state_dict()), Stage(model, stage, data, RECIPE, 2, 0)
+def test_each_stage_changes_only_its_part(model, data, stage, trained, tmp_path):
+    before, current = copy.deepcopy(model.state_dict()), stage_of(model, stage, data, 2)
     current.objective.best_loss.fill_(torch.inf)  # so that the starting point cannot win
-    current.training.run(Observer())
-    for _ in ("the last weights", "the best ones"):
-        changed = [name for name, value in model.state_dict().items() if not torch.equal(value, before[name])]
-        assert changed and all(name.startswith(trained) for name in changed)
-        current.finish()
+    current.run(tmp_path / "stage.pt", Observer(), True)
+    changed = [name for name, value in model.state_dict().items() if not torch.equal(value, before[name])]
+    assert changed and all(name.startswith(trained) for name in changed)
 
 
-def test_a_stage_that_does_not_help_keeps_its_starting_point(model, data):
-    before, current = copy.deepcopy(model.state_dict()), Stage(model, 1, data, RECIPE, 1, 0)
+def test_a_stage_that_does_not_help_keeps_its_starting_point(model, data, tmp_path):
+    before, current = copy.deepcopy(model.state_dict()), stage_of(model, 1, data, 1)
     assert current.objective.best_loss.isfinite()
     current.objective.best_loss.zero_()
-    current.training.run(Observer())
-    current.finish()
+    current.run(tmp_path / "stage.pt", Observer(), True)
     assert all(map(torch.equal, model.state_dict().values(), before.values()))
 
 
-def test_the_teacher_is_the_moving_average_and_is_kept(model, data):
+def test_the_teacher_is_the_moving_average_and_is_kept(model, data, tmp_path):
     students, name = [], "back_ends.0.output.weight"
 
     class Record(Observer):
         def step_done(self, share_done):
             students.append(model.body.get_parameter(name).detach().clone())
 
-    current = Stage(model, 2, data, RECIPE, 1, 0)
+    current = stage_of(model, 2, data, 1)
     current.objective.best_loss.fill_(torch.inf)
-    current.training.optimiser.param_groups[0]["lr"] = 1.0
-    current.training.run(Record())
-    current.finish()
+    current.optimiser.param_groups[0]["lr"] = 1.0
+    current.run(tmp_path / "stage.pt", Record(), True)
     average = torch.stack(students).mean(0)  # a decay of 1 - 1 / (step + 1) is a plain mean
     assert not torch.allclose(average, students[-1], atol=1e-5, rtol=0)
     torch.testing.assert_close(model.body.get_parameter(name).detach(), average, atol=1e-6, rtol=0)
@@ -113,7 +112,7 @@ def test_the_teacher_is_the_moving_average_and_is_kept(model, data):
 def test_weak_tags_are_on_where_the_gate_is_open(model, data):
     for probability, expected in ((0.41, [0, 30]), (0.39, [0, 0])):
         set_gate(model, probability)
-        assert _stage_clips(model, 1, data)[-1][1].sum(0).tolist() == expected
+        assert stage_clips(model, 1, data)[-1].targets.sum(0).tolist() == expected
 
 
 def test_withheld_labels_are_never_read(bank, tmp_path, monkeypatch):
@@ -122,32 +121,21 @@ def test_withheld_labels_are_never_read(bank, tmp_path, monkeypatch):
         synthesise.run(tmp_path / labels / "labels.tsv", str(bank), ["train"], 1, {"sample_rate": RATE}, labels)
         for description in (tmp_path / labels / "jams").iterdir():
             description.unlink()  # the only other place that holds the labels
-    assert (tmp_path / "unlabelled/labels.tsv").read_text().split() == [
-        "filename",
-        "event_labels",
-        "unlabelled_00000.wav",
-    ]
-    weak, strong = open_tagged(tmp_path / "weak"), Recordings.open(tmp_path / "strong")
-    assert (set(weak.events.onset), set(weak.events.offset)) == ({0}, {10})
-    model = rawsed.build_model("MULTISCALE", classes=len(strong.classes), sample_rate=RATE, channels=16)
-    data = StageData(strong.classes, strong, strong, weak, open_tagged(tmp_path / "unlabelled"))
-    assert len(_stage_clips(model, 1, data)) == 2
-    # Even labels that reach stage 2 leave its targets as they are.
-    blind, told = (
-        _stage_clips(model, 2, replace(data, unlabelled=clips))[0][1]
-        for clips in (replace(strong, events=event_table()), strong)
-    )
-    assert np.array_equal(blind, told)
+    weak, unlabelled = (Recordings.open(tmp_path / labels) for labels in ("weak", "unlabelled"))
+    assert weak.events.empty and unlabelled.events.empty and not unlabelled.tags
+    assert weak.tags["weak_00000.wav"] == sorted(weak.unchecked.event_label) != []
+    for clips in (weak, unlabelled):
+        assert (set(clips.unchecked.onset), set(clips.unchecked.offset)) == ({0}, {10})
 
 
 def test_the_study_reads_desed_lists_and_counts_what_is_gone(tmp_path, capsys):
     audio, _ = write_recordings(tmp_path, 3, 2)
     (audio / "2.wav").write_bytes(b"")
     (tmp_path / "weak.tsv").write_text("filename\tevent_labels\n1.wav\tDog,Speech\n2.wav\tDog\ngone.wav\tCat\n")
-    for tagged, classes in ((True, ["Dog", "Speech"]), (False, [])):
-        prepare_listed.run(tmp_path / "out/labels.tsv", str(audio), str(tmp_path / "weak.tsv"), tagged, 24_000)
-        clips = open_tagged(tmp_path / "out")
-        assert (clips.classes, [len(read_audio(path, 24_000)) for path in clips.paths.values()]) == (classes, [48_000])
+    for part, tags in (("weak", {"0.wav": ["Dog", "Speech"]}), ("unlabelled", {})):
+        prepare.run(tmp_path / part / "labels.tsv", str(audio), str(tmp_path / "weak.tsv"), 24_000, part)
+        clips = Recordings.open(tmp_path / part)
+        assert (clips.tags, [len(read_audio(path, 24_000)) for path in clips.paths.values()]) == (tags, [48_000])
         assert "2 of 3 listed clips have no audio" in capsys.readouterr().out
 
 

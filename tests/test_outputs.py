@@ -12,7 +12,7 @@ import torch
 
 import rawsed
 from rawsed.detection.detector import Detector
-from rawsed.detection.model_file import save
+from rawsed.detection.model_file import write_model
 from rawsed.errors import WriteError
 from rawsed.labels.reading import read_labels
 from rawsed.outputs import Outputs
@@ -28,7 +28,9 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_recordings(tmp_path, 2, seconds=3)
     torch.manual_seed(0)
-    save(Detector.untuned(rawsed.build_model("LOGX", classes=2, channels=16).eval(), ["a", "b"]), Path("my.model"))
+    write_model(
+        Detector.untuned(rawsed.build_model("LOGX", classes=2, channels=16).eval(), ["a", "b"]), Path("my.model")
+    )
 
 
 def run(command, status=0):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rawsed import InputError
-from rawsed.study import keys
+from rawsed.study.launching import plan_study
 from rawsed.study.params import departures, load_settings
 from rawsed.study.plan import Plan
 from rawsed.study.settings import Settings
@@ -42,7 +42,7 @@ def test_the_thesis_preset(bank):
     assert list(thesis.model.model_dump().values()) == [128, 128, 64, 0.5, "corrected"]
     assert list(thesis.training.model_dump().values())[:5] == [40, 70, "all", 10, 0.001]
     assert not departures(thesis) and "model" in departures(settings())
-    assert sum(job.module == "train" for job in Plan(thesis).jobs.values()) == 14
+    assert sum(run.family == "thesis" for run in Plan(thesis).runs.values()) == 14
 
 
 @pytest.mark.parametrize(
@@ -70,22 +70,32 @@ def test_ordinary_variations_and_edits_win_over_the_preset(text):
         ("model:\n  dropout: 0.1\n  dropout: 0.2", "duplicate key"),
         ("model: [", "line"),
         ("runs: [RAW3D-256]", "RAW3D-256"),
+        ("runs: [PURE1D-128]", "run PURE1D-128: PURE1D has frames of 64 or 256"),
+        ("runs: [LOGX]\ncontinued_runs: [LOGX]", "only runs with the thesis's recipe"),
+        ("models: {LOGX: {setting: {}}}", "models.LOGX.setting is not a setting; did you mean settings"),
+        ("models: {LOGX: {settings: {units: 0}}}", "run LOGX: LOGX: units"),
+        ("models: {LOGY: {settings: {}}}", "models.LOGY: is not built in"),
         ("preset: custom", "needs sources.bank"),
         ("sources:\n  bank: nowhere", "sources.bank: nowhere does not exist"),
     ],
 )
 def test_mistakes_are_named(text, message):
     with pytest.raises(InputError, match=f"(?s)params.yaml.*{message}"):
-        settings(text)
+        Path("params.yaml").write_text(text)
+        plan_study(Path("params.yaml"), {})
 
 
 def redone(before, after):
-    return {job.module for output, job in after.jobs.items() if output not in before.jobs} - {"track", "report"}
+    """The kinds of job that are new. Trainings count by their recipe."""
+    families = {run.folder: run.family for run in after.runs.values()}
+    new = [job for output, job in after.jobs.items() if output not in before.jobs]
+    return {families[job.folder] if job.rule == "train" else job.module for job in new} - {"track", "report"}
 
 
-SCORED = {"score", "evaluate", "evaluate_variants"}
-THESIS, OWN = {"train", "score", "evaluate"}, {"train_own", "score", "evaluate"}
-STAGES = {"train_stage", "score", "evaluate_variants", "evaluate_activity"}
+SCORED = {"score", "post_process", "evaluate", "evaluate_variants"}
+THESIS = {"thesis", "score", "post_process", "evaluate"}
+OWN = {"augmented", "score", "evaluate"}
+STAGES = {"multiscale", "score", "post_process", "evaluate_variants", "evaluate_activity"}
 TRAINED = THESIS | OWN | STAGES
 DRAWN = TRAINED | {"synthesise"}
 # A new value for every setting but the preset and sources, and the jobs that it must redo.
@@ -93,10 +103,11 @@ CHANGES = {
     "runs": (["LOG2D-256"], set()),
     "continued_runs": (["LOG1D-64"], THESIS),
     "seeds": ([0, 1], TRAINED),
+    "models": ({"rawx": {"settings": {"units": 16}}}, OWN),
     "desed.scenes": ("official", set()),
     "desed.archives": ("elsewhere", set()),
     "desed.server": ("http://127.0.0.1", set()),
-    "scenes.train": (9, DRAWN),
+    "scenes.train": (9, DRAWN - {"augmented"}),
     "scenes.validation": (9, DRAWN),
     "scenes.test": (9, SCORED | {"synthesise", "evaluate_activity"}),
     "scenes.weak": (9, STAGES - {"evaluate_activity"} | {"synthesise"}),
@@ -121,12 +132,13 @@ CHANGES = {
     "multiscale.dropout": (0.1, STAGES),
     "multiscale.normalise_noise": (False, STAGES),
     **{f"own_models.{name}": (48, OWN) for name in ("channels", "epochs", "steps_per_epoch")},
-    "evaluation.conditions": (["unfiltered"], {"score", "evaluate"}),
-    "evaluation.cutoff_hz": (900, {"score", "evaluate"}),
-    "evaluation.long_classes": (["Steam"], {"evaluate", "evaluate_variants"}),
+    "evaluation.conditions": (["unfiltered"], {"score", "post_process", "evaluate"}),
+    "evaluation.cutoff_hz": (900, {"score", "post_process", "evaluate"}),
+    "evaluation.long_classes": (["Steam"], {"evaluate", "evaluate_variants", "post_process"}),
     "evaluation.bootstrap_samples": (99, {"evaluate"}),
     "evaluation.exact_psds": (True, {"evaluate"}),
-    **{f"evaluation.{name}": (0.3, {"evaluate"}) for name in ("smoothing_seconds", "threshold", "collar_seconds")},
+    "evaluation.smoothing_seconds": (0.3, {"evaluate", "post_process"}),
+    **{f"evaluation.{name}": (0.3, {"evaluate"}) for name in ("threshold", "collar_seconds")},
     **{f"evaluation.{name}": (0.3, {"evaluate"}) for name in ("offset_share", "segment_seconds")},
 }
 
@@ -134,7 +146,8 @@ CHANGES = {
 def test_every_setting_has_a_case():
     values = settings().model_dump(exclude={"preset", "sources"})
     names = [
-        [f"{name}.{key}" for key in value] if isinstance(value, dict) else [name] for name, value in values.items()
+        [f"{name}.{key}" for key in value] if value and isinstance(value, dict) else [name]
+        for name, value in values.items()
     ]
     assert {name for group in names for name in group} == set(CHANGES)
 
@@ -167,26 +180,3 @@ def test_the_users_files_count_by_content(bank):
     assert not redone(before, plan())
     sound.write_bytes(sound.read_bytes()[::-1])
     assert redone(before, plan()) == SCORED | {"synthesise", "evaluate_activity"}
-
-
-@pytest.mark.parametrize(
-    ("file", "addition", "expected"),
-    [
-        ("models/lar.py", "# a comment", set()),
-        ("evaluation/psds.py", "X = 1", {"evaluate"}),
-        ("training/muon.py", "X = 1", OWN),
-        ("scenes/drawing.py", "X = 1", DRAWN),
-        ("report/page.html", "<p>", set()),
-    ],
-)
-def test_code_redoes_what_it_can_affect(file, addition, expected, monkeypatch):
-    before = Plan(settings())
-    shutil.copytree(keys._PACKAGE, "package", ignore=shutil.ignore_patterns("__pycache__"))
-    with Path("package", file).open("a") as source:
-        source.write(f"{addition}\n")
-    monkeypatch.setattr(keys, "_PACKAGE", Path("package"))
-    monkeypatch.setattr(keys, "_parsed", keys.cache(keys._parsed.__wrapped__))
-    monkeypatch.setattr("rawsed.study.job_graph.code_key", keys.code_key.__wrapped__)
-    after = Plan(settings())
-    assert redone(before, after) == expected
-    assert (before.outputs("report") == after.outputs("report")) == addition.startswith("#")

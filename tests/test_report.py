@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from rawsed.models.registry import find_model
 from rawsed.report.comparisons import ALL_PAIRS, METRICS, compare
 from rawsed.report.results import Run, gather_results
 
@@ -15,7 +16,8 @@ def run(folder, model, value, seed=0, own_noise=0.001):
     details = {"bootstrap": dict.fromkeys(METRICS, samples.tolist())}
     content = {"metrics": {"unfiltered": dict.fromkeys(METRICS, value)}, "details": {"unfiltered": details}}
     (folder / name).write_text(json.dumps(content))
-    return Run(name, model, 256, 40, seed, "", str(folder / name), {})
+    partners = find_model(model).partners
+    return Run(name, model, 256, 40, seed, None, "thesis", partners, None, {}, "", None, str(folder / name))
 
 
 def verdicts(runs):

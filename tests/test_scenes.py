@@ -11,7 +11,7 @@ from rawsed.scenes.class_draw import draw_classes
 from rawsed.scenes.cleanup import clean_events
 from rawsed.scenes.drawing import draw_scene, scaper
 from rawsed.scenes.mixer import render
-from rawsed.scenes.recipe import Recipe
+from rawsed.scenes.recipe import SceneRecipe
 from rawsed.scenes.synthesis import synthesise
 
 RATE = 24_000
@@ -21,7 +21,7 @@ needs_sox = pytest.mark.skipif(
 
 
 def both_renderings(bank, tmp_path, seed, **recipe):
-    jam = draw_scene(BankSplit.open(bank, "train"), Recipe(RATE, **recipe), np.random.default_rng(seed))
+    jam = draw_scene(BankSplit.open(bank, "train"), SceneRecipe(RATE, **recipe), np.random.default_rng(seed))
     (tmp_path / "scene.jams").write_text(jam.dumps())
     return render(jam), scaper.generate_from_jams(str(tmp_path / "scene.jams"))[0][:, 0]
 
@@ -46,14 +46,18 @@ def test_pitch_shifted_scene_has_scapers_spectrogram(bank, tmp_path):
 def test_levels_and_no_clipping(bank):
     split = BankSplit.open(bank, "train")
     random = np.random.default_rng(0)
-    quiet = render(draw_scene(split, Recipe(RATE, snr_db=(-60, -60), reverb=0), random))
+    quiet = render(draw_scene(split, SceneRecipe(RATE, snr_db=(-60, -60), reverb=0), random))
     assert loudness(quiet, RATE) == pytest.approx(-50, abs=0.05)
-    assert np.abs(render(draw_scene(split, Recipe(RATE, background_lufs=-10), random))).max() == pytest.approx(0.999)
+    assert np.abs(render(draw_scene(split, SceneRecipe(RATE, background_lufs=-10), random))).max() == pytest.approx(
+        0.999
+    )
 
 
 def test_scenes_do_not_depend_on_the_workers_or_the_count(bank, tmp_path):
     split = BankSplit.open(bank, "train")
-    one, two = (synthesise(split, Recipe(RATE), 1 + workers, tmp_path / str(workers), workers) for workers in (1, 2))
+    one, two = (
+        synthesise(split, SceneRecipe(RATE), 1 + workers, tmp_path / str(workers), workers) for workers in (1, 2)
+    )
     assert one.events.equals(two.subset(one.paths).events)
     assert set(one.classes) <= set(split.targets)
     for name, path in one.paths.items():
@@ -66,7 +70,9 @@ def test_sounds_without_onset_or_offset_touch_the_scenes_ends(bank, tmp_path):
     for folder, seconds in (("Start_nOn", 3), ("End_nOff", 3), ("Fill_nOn_nOff", 12)):
         (tmp_path / "train/foreground" / folder).mkdir(parents=True)
         soundfile.write(tmp_path / "train/foreground" / folder / "a.wav", np.sin(np.arange(seconds * 8000)), 8000)
-    events = synthesise(BankSplit.open(tmp_path, "train"), Recipe(RATE, pitch_semitones=0), 3, tmp_path / "out").events
+    events = synthesise(
+        BankSplit.open(tmp_path, "train"), SceneRecipe(RATE, pitch_semitones=0), 3, tmp_path / "out"
+    ).events
     spans = events.groupby("event_label").agg({"onset": "max", "offset": "min"})
     assert (spans.onset.Start, spans.offset.End, spans.onset.Fill, spans.offset.Fill) == (0, 10, 0, 10)
 

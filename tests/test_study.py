@@ -1,37 +1,17 @@
 """The study through the real Snakemake, DVC, MLflow and a browser."""
 
 import json
-import shutil
-from contextlib import chdir, contextmanager
+from contextlib import chdir
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
+import torch
 
 import rawsed
 from tests.conftest import write_recordings
-from tests.studies import SNAKEMAKE, contents, mlflow_runs, new_study, shell
+from tests.studies import SNAKEMAKE, contents, mlflow_runs, new_study, opened, shell
 
 HOSTILE = "=<img src=x onerror=alert(1)>$\\x$"
-
-
-@contextmanager
-def opened(report):
-    """The page, which must log no error and ask for nothing outside itself."""
-    if not (browser := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=browser).new_page(), []
-        page.on("console", lambda message: faults.append(message.text))
-        for event in ("pageerror", "dialog"):
-            page.on(event, lambda fault: faults.append(fault))
-        page.on(
-            "request", lambda request: request.url.startswith(("data:", report.as_uri())) or faults.append(request.url)
-        )
-        page.goto(report.as_uri())
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        yield page
-        assert not faults
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +53,15 @@ def test_mlflow_has_one_complete_run_per_model(smoke):
         assert {"checkpoint.pt", "RAW2D-f256-e3-s0.png"} <= {
             file.path for file in client.list_artifacts(run.info.run_id)
         }
+
+
+def test_logx_learns_from_the_bank_as_the_command_does(smoke, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (bank,) = smoke.glob("data/study/bank-*")
+    (model,) = smoke.glob("runs/LOGX-*/model.safetensors")
+    settings = {"steps_per_epoch": 1, "post_processing": "none"}
+    trained = rawsed.train(bank=bank, sample_rate=24_000, frame=960, width=16, epochs=2, settings=settings, threads=1)
+    assert all(map(torch.equal, trained.network.parameters(), rawsed.load(model).network.parameters()))
 
 
 def test_the_report_opens_offline_and_sorts(smoke):

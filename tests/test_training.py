@@ -1,3 +1,8 @@
+import warnings
+from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import soundfile
@@ -7,11 +12,17 @@ import rawsed
 from rawsed.labels.hold_out import hold_out
 from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.labels.table import event_table
-from rawsed.models.catalogue import default_architecture
+from rawsed.models.registry import model_spec
+from rawsed.scenes.bank import BankSplit
+from rawsed.training.dataset import Dataset
+from rawsed.training.fit import Session, fit
+from rawsed.training.loop import batch_loader
+from rawsed.training.mixing import FreshScenes
+from rawsed.training.objectives import Batch, cross_entropy
 from rawsed.training.observer import Observer
+from rawsed.training.recipes.thesis import ThesisRecipe
 from rawsed.training.segments import Segments
 from rawsed.training.sizing import choose_frame, choose_sample_rate
-from rawsed.training.thesis import ThesisRecipe
 from tests.conftest import RATE, peak_memory, write_recordings
 
 
@@ -20,58 +31,122 @@ def recordings(tmp_path_factory):
     return labelled_recordings(*write_recordings(tmp_path_factory.mktemp("data")), print)
 
 
-def training(recordings, epochs, **recipe):
-    torch.manual_seed(0)
-    model = rawsed.build_model("RAW2D", classes=2, sample_rate=RATE, segment=4096, bands=16, channels=16, units=16)
-    return ThesisRecipe(batch_size=3, steps_per_epoch=3, **recipe).training(
-        model, recordings.classes, recordings, recordings, epochs, 0
-    )
+def trained(recordings, folder, epochs, observer=None, continues=None):
+    spec = model_spec("RAW2D", 2, RATE, segment=4096, bands=16, channels=16, units=16)
+    recipe = ThesisRecipe(epochs=epochs, batch_size=3, steps_per_epoch=3, post_processing="none")
+    session = Session(0, folder, torch.device("cpu"), continues=continues)
+    return fit(spec, Dataset(recordings, recordings), recipe, session, observer or Observer())
 
 
 def same_weights(first, second):
-    return all(map(torch.equal, first.objective.state_dict().values(), second.objective.state_dict().values()))
+    return all(map(torch.equal, *(one.detector.network.state_dict().values() for one in (first, second))))
+
+
+class Crash(Observer):
+    def step_done(self, share_done):
+        if share_done > 0.6:
+            raise KeyboardInterrupt
 
 
 def test_continued_and_interrupted_runs_equal_a_straight_one(recordings, tmp_path):
-    class Crash(Observer):
-        def step_done(self, share_done):
-            if share_done > 0.6:
-                raise KeyboardInterrupt
-
-    straight, short, continued, resumed = (training(recordings, epochs) for epochs in (4, 2, 4, 4))
-    history = straight.run(Observer())
-    short.run(Observer(), tmp_path / "short.pt")
-    carried = continued.run(Observer(), tmp_path / "long.pt", parent=tmp_path / "short.pt")
+    straight = trained(recordings, tmp_path / "straight", 4)
+    short = trained(recordings, tmp_path / "short", 2)
+    continued = trained(recordings, tmp_path / "long", 4, continues=short.checkpoint)
     with pytest.raises(KeyboardInterrupt):
-        training(recordings, 4).run(Crash(), tmp_path / "crashed.pt")
-    resumed.run(Observer(), tmp_path / "crashed.pt")
+        trained(recordings, tmp_path / "crashed", 4, Crash())
+    resumed = trained(recordings, tmp_path / "crashed", 4)
     assert same_weights(straight, continued) and same_weights(straight, resumed) and not same_weights(straight, short)
-    assert [one["validation_loss"] for one in carried] == [one["validation_loss"] for one in history]
+    assert [one["validation_loss"] for one in continued.history] == [one["validation_loss"] for one in straight.history]
+
+
+def test_a_run_that_resumes_in_another_precision_records_both(recordings, tmp_path, monkeypatch):
+    for module in ("runtime", "models.dispatch"):
+        monkeypatch.setattr(f"rawsed.{module}.has_bfloat16", lambda device: False)
+    assert trained(recordings, tmp_path, 1).setup["precision"] == "float32"
+    monkeypatch.setattr("rawsed.runtime.has_bfloat16", lambda device: True)
+    assert trained(recordings, tmp_path, 2).setup["precision"] == "float32, then bfloat16"
+
+
+def test_a_timed_run_resumes_with_the_time_that_was_left(recordings, tmp_path, monkeypatch):
+    seconds = count()  # each look at the clock takes one
+    monkeypatch.setattr("rawsed.training.loop.time", SimpleNamespace(monotonic=lambda: next(seconds)))
+
+    class Shares(Observer, list):
+        def step_done(self, share_done):
+            self.append(share_done)
+
+    def run(observer):
+        network = rawsed.build_model("LOG1D", classes=2, sample_rate=RATE, bands=16, channels=16, units=16)
+        (training,) = ThesisRecipe(steps_per_epoch=1, batch_size=1).trainings(
+            network, Dataset(recordings, recordings), 0
+        )
+        return training.run(tmp_path / "run.pt", observer, False, seconds=100)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(Crash())
+    stored = torch.load(tmp_path / "run.pt")["progress"]["share_done"]
+    run(shares := Shares())
+    assert 0.5 < stored < shares[0] < stored + 0.1 and shares[-1] > 0.9
 
 
 def test_a_nan_loss_stops_and_keeps_the_checkpoint(recordings, tmp_path):
     class Poison(Observer):
         def epoch_done(self, history):
             self.saved = (tmp_path / "run.pt").read_bytes()
-            next(run.objective.model.head.dense.parameters()).data.fill_(torch.nan)
+            next(network.head.dense.parameters()).data.fill_(torch.nan)
 
-    run, poison = training(recordings, 3), Poison()
+    network = rawsed.build_model("LOG1D", classes=2, sample_rate=RATE, channels=8)
+    (training,) = ThesisRecipe(epochs=3, steps_per_epoch=1).trainings(network, Dataset(recordings, recordings), 0)
     with pytest.raises(rawsed.InputError, match="loss became nan in epoch 2"):
-        run.run(poison, tmp_path / "run.pt")
+        training.run(tmp_path / "run.pt", poison := Poison(), False)
     assert (tmp_path / "run.pt").read_bytes() == poison.saved
 
 
 def test_a_truncated_checkpoint_is_named(recordings, tmp_path):
-    training(recordings, 1).run(Observer(), tmp_path / "run.pt")
-    (tmp_path / "run.pt").write_bytes((tmp_path / "run.pt").read_bytes()[:5000])
-    with pytest.raises(rawsed.InputError, match=r"run\.pt: the checkpoint is damaged"):
-        training(recordings, 2).run(Observer(), tmp_path / "run.pt")
+    checkpoint = trained(recordings, tmp_path, 1).checkpoint
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
+    with pytest.raises(rawsed.InputError, match=r"checkpoint\.pt: the checkpoint is damaged"):
+        trained(recordings, tmp_path, 2)
 
 
 def test_an_epoch_is_one_pass_even_when_the_last_batch_is_short(recordings):
-    model = rawsed.build_model("LOG1D", classes=2, sample_rate=RATE, channels=8)
-    run = ThesisRecipe(batch_size=10).training(model, recordings.classes, recordings, recordings, 1, 0)
-    assert [len(inputs) for inputs, _ in run.batches(np.random.default_rng(0))] == [10, 10, 4]
+    segments = Segments(recordings, recordings.classes, model_spec("LOG1D", 2, RATE))
+    plans = segments.shuffled(np.random.default_rng(0), 10, None)
+    assert [len(segments[plan].inputs) for plan in plans] == [10, 10, 4]
+    assert len(np.unique(np.concatenate(plans), axis=0)) == 24
+
+
+def test_frames_that_nobody_checked_add_no_loss(recordings):
+    unchecked = event_table([("0.wav", 0.0, 1.0, "low"), ("0.wav", 2.0, 3.0, "")])
+    partly = replace(recordings, events=event_table([("0.wav", 2.5, 4.0, "NA")]), unchecked=unchecked)
+    batch = Segments(partly, ["NA", "low"], model_spec("LOGX", 2, RATE, frame=8000, segment=64_000))[[(0, 0)]]
+    logits = torch.zeros(1, 8, 2, requires_grad=True)
+    cross_entropy(logits, Batch(*map(torch.from_numpy, batch))).backward()
+    assert logits.grad[0].sign().T.tolist() == [[1, 1, 1, 1, 0, -1, -1, -1], [0, 0, 1, 1, 0, 0, 1, 1]]
+
+
+def test_timed_tagged_and_unlabelled_recordings_stay_apart_when_joined_and_stored(recordings, tmp_path):
+    tagged = recordings.subset(["1.wav", "2.wav"]).with_only_tags({"1.wav": ["low"], "2.wav": []})
+    joined = Recordings.join([recordings.subset(["0.wav"]), tagged, recordings.subset(["0.wav"]).without_labels()])
+    joined.save_tables(tmp_path)
+    for one in (joined, Recordings.open(tmp_path)):
+        assert one.tagged().tags == {"1/1.wav": ["low"], "1/2.wav": []}
+        assert [list(part.paths) for part in (one.timed(), one.unlabelled())] == [["0/0.wav"], ["2/0.wav"]]
+
+
+def test_a_worker_process_mixes_the_same_batches(bank):
+    """As on a GPU, where the loader has one."""
+    split = BankSplit.open(bank, "train")
+    spec = model_spec("LOGX", frame=64)
+    here, there = (FreshScenes(split, list(split.targets), spec) for _ in range(2))
+    plans = []
+    with warnings.catch_warnings(action="ignore"):  # that there is no GPU to pin memory for
+        loader = batch_loader(there, plans, torch.device("cuda"))
+        for epoch in range(2):
+            plans[:] = [here.plan(np.random.default_rng([epoch, step]), 8) for step in range(6)]
+            assert all(
+                np.array_equal(batch.inputs, here[plan].inputs) for batch, plan in zip(loader, plans, strict=True)
+            )
 
 
 def test_memory_does_not_grow_with_the_audio(recordings):
@@ -82,9 +157,9 @@ def test_memory_does_not_grow_with_the_audio(recordings):
             dict.fromkeys(names, 10.0),
             event_table((name, 1, 2, "x") for name in names),
         )
-        sizes = default_architecture("LOG2D", classes=1)
+        sizes = model_spec("LOG2D", classes=1)
         random = np.random.default_rng(0)
-        return peak_memory(lambda: next(Segments(many, ["x"], sizes).shuffled(random, 10, 6 * count // 10)))
+        return peak_memory(lambda: (one := Segments(many, ["x"], sizes))[one.shuffled(random, 10, None)[0]])
 
     assert peak(10_000) - peak(100) < 10e6  # the audio of 10,000 scenes is 9.6 GB
 

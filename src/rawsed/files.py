@@ -12,6 +12,8 @@ from pathlib import Path
 
 from rawsed.errors import InputError, WriteError
 
+AnyPath = os.PathLike[str] | str
+Stamp = tuple[int, int, int]
 _PROBE_BYTES = 1 << 20
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -75,6 +77,17 @@ def text_name(path: str | os.PathLike[str]) -> str:
 
 def relative_name(path: Path, folder: Path) -> str:
     return text_name(path.relative_to(folder).as_posix())
+
+
+def digest(*parts: object) -> str:
+    """A short hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def stamp_of(path: Path) -> Stamp:
+    """The file's size and times, which change when its content does."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def content_hash(path: Path) -> str:

@@ -20,12 +20,13 @@ from rawsed.files import atomic, text_name
 os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
 
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param
+from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from mlflow.utils.git_utils import get_git_commit
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
-_DATABASE, _ARTIFACTS = Path("mlflow.db"), Path("mlruns")
+_DATABASE = Path("mlflow.db")
+_ARTIFACTS = Path("mlruns")
 _MOST_PER_BATCH = 1000
 _ADDRESS_MARKS = "[?#%]"
 _OPENS_ON_RUNS = {"mlflow.experimentKind": "custom_model_development"}  # and not on the UI's language-model pages
@@ -102,7 +103,7 @@ class Experiment:
 
     def run(
         self, key: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str], afresh: bool = False
-    ) -> "Run":
+    ) -> "TrackedRun":
         """The newest run with this key. One is created if there is none, or if that is finished and `afresh` is set."""
         found = next(iter(self.client.search_runs([self.id], f"tags.key = '{key}'", max_results=1)), None)
         if found is None or (afresh and found.info.status == "FINISHED"):
@@ -113,12 +114,13 @@ class Experiment:
             self.client.log_batch(
                 found.info.run_id, params=[Param(one, text_name(str(value))) for one, value in params.items()]
             )
-        return Run(self.client, found.info.run_id)
+        return TrackedRun(self.client, found.info.run_id)
 
 
-class Run:
+class TrackedRun:
     def __init__(self, client: Any, run_id: str) -> None:
-        self.client, self.id = client, run_id
+        self.client = client
+        self.id = run_id
         self._latest = dict(client.get_run(run_id).data.metrics)
 
     def log_epochs(self, history: list[dict[str, float]], prefix: str = "") -> None:
@@ -138,6 +140,9 @@ class Run:
         )
         while batch := list(islice(metrics, _MOST_PER_BATCH)):
             self.client.log_batch(self.id, metrics=batch)
+
+    def set_tags(self, tags: Mapping[str, str]) -> None:
+        self.client.log_batch(self.id, tags=[RunTag(name, value) for name, value in tags.items()])
 
     def attach(self, *paths: Path) -> None:
         for path in paths:

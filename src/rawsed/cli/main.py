@@ -7,26 +7,26 @@ from typing import Any
 
 import click
 
+import rawsed
 from rawsed.cli import options as shared
 from rawsed.cli.options import ANY_PATH, FILE, FILE_OR_FOLDER, FOLDER, POSITIVE, PROBABILITY, Number
 from rawsed.commands.formats import events_format
-from rawsed.errors import InputError, handling_warnings
-from rawsed.labels.options import ReadOptions
-from rawsed.models.names import MODELS
+from rawsed.errors import InputError, OptionError, handling_warnings, to_stderr
+from rawsed.labels.options import read_options
+from rawsed.models.registry import BUILT_IN
+from rawsed.models.user_code import import_code
 from rawsed.startup import before_imports
-
-
-def _say(message: object) -> None:
-    click.echo(str(message).encode(errors="backslashreplace").decode(), err=True)  # a file's name need not be UTF-8
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with handling_warnings(_say):
+            with handling_warnings(to_stderr):
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except OptionError as error:
+            raise click.UsageError(str(error)) from error
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
 
@@ -46,7 +46,7 @@ def init(folder: Path, overwrite: bool) -> None:
     from rawsed.commands.init import init_study
 
     init_study(folder, overwrite)
-    _say(f"Made {folder}. Set its params.yaml, then run `snakemake --cores 4 all` there.")
+    to_stderr(f"Made {folder}. Set its params.yaml, then run `snakemake --cores 4 all` there.")
 
 
 @main.command()
@@ -56,10 +56,10 @@ def prune(yes: bool) -> None:
     from rawsed.commands.prune import prune
 
     def confirm(folders: list[Path]) -> bool:
-        _say("\n".join(map(str, folders)))
+        to_stderr("\n".join(map(str, folders)))
         return yes or click.confirm("Delete these folders?", err=True)
 
-    _say(f"Deleted {prune(confirm)} folders")
+    to_stderr(f"Deleted {prune(confirm)} folders")
 
 
 @main.command()
@@ -69,33 +69,30 @@ def prune(yes: bool) -> None:
 @click.option("--weak", type=FILE, help="MULTISCALE: a table of clips and their tags.")
 @click.option("--unlabelled", type=FILE_OR_FOLDER, help="MULTISCALE: a folder or list of clips without labels.")
 @shared.output("MODEL", "The model file to write.")
-@click.option(
-    "--model", type=click.Choice(MODELS, case_sensitive=False), default="LOGX", metavar="NAME", help=", ".join(MODELS)
-)
+@click.option("--model", default="LOGX", metavar="NAME", help=f"{', '.join(BUILT_IN)}, or one from --code.")
+@shared.code
+@click.option("--recipe", metavar="augmented|thesis", help="[default: the model's own]")
 @click.option("--frame", type=click.IntRange(8, 100_000), help="Samples per frame.  [default: to suit the data]")
 @click.option("--sample-rate", type=click.IntRange(1000, 1_000_000), help="In Hz.  [default: to suit the data]")
 @click.option("--width", type=click.IntRange(8, 1024), help="Channels of the body.  [default: the model's own]")
 @click.option("--epochs", type=click.IntRange(1), help="[default: enough for 4,000 steps]")
 @click.option("--minutes", type=POSITIVE, help="Time for the whole command, instead of --epochs.")
+@click.option(
+    "--settings",
+    multiple=True,
+    callback=shared.settings_from,
+    metavar="NAME=VALUE",
+    help="Any other setting of the model or the recipe, such as batch_size=16. Can be repeated.",
+)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0)
 @shared.reading_labels
 @shared.device
 @shared.threads
 def train(threads: int | None, **options: Any) -> None:
-    """Train a detector on your own sounds."""
+    """Train a detector on your own sounds. After an interruption, the same command goes on."""
     started = time.monotonic()
-    if [bool(options[name]) for name in ("audio", "labels", "bank")] not in ([True, True, False], [False, False, True]):
-        raise click.UsageError("Give either --audio and --labels, or --bank.")
-    if options["epochs"] and options["minutes"]:
-        raise click.UsageError("Give --epochs or --minutes, not both.")
-    if (options["weak"] or options["unlabelled"]) and options["model"] != "MULTISCALE":
-        raise click.UsageError("Only --model MULTISCALE learns from --weak and --unlabelled.")
-    if options["bank"] and options["label_options"] != ReadOptions():
-        raise click.UsageError("A bank has no label files, so the options for reading them do not apply.")
     _prepare(threads)
-    from rawsed.commands.train import Request, train
-
-    train(Request(**options), started, _say)
+    rawsed.train(started=started, **options)
 
 
 def _prepare(threads: int | None) -> None:
@@ -126,14 +123,22 @@ def _prepare(threads: int | None) -> None:
     help="Listen to the channels' mix, to each by itself, or to one, counted from 1.",
 )
 @click.option("--mixed-precision", is_flag=True, help="Use bfloat16 where the hardware has it: faster, less exact.")
+@shared.code
 @shared.device
 @shared.threads
 def detect(
-    audio: tuple[Path, ...], out: Path, file_format: str | None, plot: str | None, threads: int | None, **options: Any
+    audio: tuple[Path, ...],
+    out: Path,
+    file_format: str | None,
+    plot: str | None,
+    threads: int | None,
+    code: str | None,
+    **options: Any,
 ) -> None:
     """Find events in audio files and folders."""
     file_format = events_format(out, file_format)
     _prepare(threads)
+    import_code(code)
     from rawsed.commands.detect import Detection
     from rawsed.outputs import is_stream
 
@@ -142,7 +147,7 @@ def detect(
     if plot == "-" or options["scores"] == Path("-"):
         raise click.UsageError("--scores and --plot write folders, so they cannot go to standard output.")
     plots = None if plot is None else Path(plot or out.absolute().with_name(f"{out.absolute().stem}_plots"))
-    if unread := Detection(inputs=audio, out=out, file_format=file_format, plots=plots, **options).run(_say):
+    if unread := Detection(inputs=audio, out=out, file_format=file_format, plots=plots, **options).run(to_stderr):
         raise click.ClickException(f"{unread} of the recordings could not be read, in whole or in part")
 
 
@@ -157,20 +162,14 @@ def detect(
 @click.option("--threshold", type=PROBABILITY, help="The lowest confidence or score that counts for F1.")
 @shared.reading_labels
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def evaluate(
-    collar: float, offset_share: float, segment: float, as_json: bool, label_options: ReadOptions, **options: Any
-) -> None:
+def evaluate(as_json: bool, **options: Any) -> None:
     """Score detections against reference labels.
 
     ESTIMATE is a label file or folder, a --scores folder, or a folder of event tables named by threshold.
     """
-    if options["durations"] and options["audio"]:
-        raise click.UsageError("Give --durations or --audio, not both.")
-    from rawsed.commands.evaluate import Evaluation, as_text
-    from rawsed.evaluation.tolerances import Tolerances
+    from rawsed.commands.evaluate import as_text, evaluate
 
-    tolerances = Tolerances(collar, offset_share, segment)
-    results = Evaluation(tolerances=tolerances, options=label_options, **options).run(_say)
+    results = evaluate(**options)
     click.echo(json.dumps(results, indent=1) if as_json else as_text(results))
 
 
@@ -181,27 +180,27 @@ def evaluate(
 @shared.reading_labels
 @click.option("--audio", type=FOLDER, help="The recordings, to give the labels their names.")
 def convert(
-    labels: Path, out: Path, file_format: str | None, label_options: ReadOptions, audio: Path | None, overwrite: bool
+    labels: Path, out: Path, file_format: str | None, audio: Path | None, overwrite: bool, **label_options: Any
 ) -> None:
     """Convert label files of any format that rawsed reads."""
-    if label_options.unlisted_are_empty and not audio:
-        raise click.UsageError("--unlisted empty needs the recordings, in --audio.")
     file_format = events_format(out, file_format)
     from rawsed.commands.convert import convert
 
-    convert(labels, out, file_format, label_options, audio, overwrite, _say)
+    convert(labels, out, file_format, read_options(**label_options), audio, overwrite, to_stderr)
 
 
 @main.command()
 @click.argument("model", type=FILE)
 @shared.output("FILE.onnx", "The file to write.")
-def export(model: Path, out: Path, overwrite: bool) -> None:
+@shared.code
+def export(model: Path, out: Path, overwrite: bool, code: str | None) -> None:
     """Write a model as ONNX."""
     from rawsed.detection.model_file import load
     from rawsed.detection.onnx_export import onnx_bytes
     from rawsed.outputs import Outputs
 
+    import_code(code)
     outputs = Outputs(overwrite, [model])
     outputs.claim([out])
     outputs.write(out, onnx_bytes(load(model, "cpu")))
-    _say(f"Wrote {out}")
+    to_stderr(f"Wrote {out}")

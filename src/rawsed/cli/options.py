@@ -2,15 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
 from rawsed.commands.formats import FORMATS
-from rawsed.errors import InputError
-from rawsed.labels.options import TIME_UNITS, ReadOptions, parse_columns
+from rawsed.labels.options import TIME_UNITS
 
 Command = Callable[..., None]
 
@@ -44,6 +42,7 @@ PROBABILITY = Number(0, 1, min_open=True)
 
 threads = click.option("--threads", type=click.IntRange(1, 1024), help="CPU threads.  [default: all]")
 device = click.option("--device", metavar="NAME", help="Such as cpu or cuda:1.  [default: a usable GPU, else cpu]")
+code = click.option("--code", metavar="FILE_OR_MODULE", help="The Python code of a model of your own, which is run.")
 overwrite = click.option(
     "--overwrite", is_flag=True, help="Replace files that rawsed did not write, or that were edited."
 )
@@ -60,49 +59,48 @@ def output(metavar: str, text: str) -> Callable[[Command], Command]:
     return lambda command: out(overwrite(command))
 
 
-def _roles(columns: tuple[str, ...], label_column: str | None) -> dict[str, str]:
-    try:
-        roles = parse_columns(",".join(columns)) if columns else {}
-    except InputError as error:
-        raise click.BadParameter(str(error), param_hint="--columns") from error
-    if label_column is not None and roles.setdefault("label", label_column) != label_column:
-        raise click.UsageError("--label-column and --columns name different columns for the label.")
-    return roles
+def settings_from(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+    """The values are YAML, as in params.yaml."""
+    from ruamel.yaml import YAML, YAMLError
+
+    settings = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals or name in settings:
+            raise click.BadParameter(f"{pair} should be NAME=VALUE, with each name once.")
+        try:
+            settings[name] = YAML(typ="safe", pure=True).load(value)
+        except YAMLError as error:
+            raise click.BadParameter(f"the value of {name} cannot be read.") from error
+    return settings
 
 
-def reading_labels(command: Command) -> Command:
-    """Adds the options for reading label files, which the command gets as one `label_options`."""
-
-    @click.option(
+_LABEL_OPTIONS = (
+    click.option(
         "--columns",
         multiple=True,
         metavar="ROLE=COLUMN,...",
         help="Headings, or positions from 1, for any of onset, offset, duration, label and file, "
         "as in onset=1,duration=2,label=3. `none` says that there is no such column.",
-    )
-    @click.option("--label-column", metavar="NAME", help="The column, or Praat tier, that holds the class.")
-    @click.option(
+    ),
+    click.option("--label-column", metavar="NAME", help="The column, or Praat tier, that holds the class."),
+    click.option(
         "--time-unit",
         type=click.Choice(list(TIME_UNITS), case_sensitive=False),
         help="Of times whose heading gives none.  [default: s]",
-    )
-    @click.option("--ignore-label", multiple=True, metavar="NAME", help="A label that is not a class. Can be repeated.")
-    @click.option(
+    ),
+    click.option("--ignore-label", multiple=True, metavar="NAME", help="A label that is not a class. Can be repeated."),
+    click.option(
         "--unlisted",
         type=click.Choice(["skip", "empty"], case_sensitive=False),
         default="skip",
         help="Whether a recording that has no label file or row is left out, or has no events.",
-    )
-    @wraps(command)
-    def with_label_options(
-        columns: tuple[str, ...],
-        label_column: str | None,
-        time_unit: str | None,
-        ignore_label: tuple[str, ...],
-        unlisted: str,
-        **others: Any,
-    ) -> None:
-        label_options = ReadOptions(_roles(columns, label_column), time_unit, ignore_label, unlisted == "empty")
-        command(label_options=label_options, **others)
+    ),
+)
 
-    return with_label_options
+
+def reading_labels(command: Command) -> Command:
+    """Adds the options for reading label files."""
+    for option in reversed(_LABEL_OPTIONS):
+        command = option(command)
+    return command

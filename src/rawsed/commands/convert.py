@@ -4,7 +4,7 @@ from pathlib import Path
 
 from rawsed.audio.reading import audio_by_name
 from rawsed.audio.suffixes import AUDIO_SUFFIXES
-from rawsed.errors import Say
+from rawsed.errors import OptionError, Say
 from rawsed.files import relative_name, visible_files
 from rawsed.labels.names import without_audio_suffix, without_common_folders
 from rawsed.labels.options import ReadOptions
@@ -27,6 +27,15 @@ def _named_by_audio_beside(source: Path, options: ReadOptions, say: Say) -> Labe
     return labels.renamed({name: names.get(name, name) for name in labels.files})
 
 
+def named_labels(source: Path, audio: Path | None, options: ReadOptions, say: Say) -> Labels:
+    """With `audio`, the labels take the names of the recordings in that folder."""
+    if audio:
+        return labels_for(audio, audio_by_name(audio), source, options, say)
+    if options.unlisted_are_empty:
+        raise OptionError("--unlisted empty needs the recordings, in --audio.")
+    return _named_by_audio_beside(source, options, say)
+
+
 def _say_what_is_dropped(labels: Labels, file_format: str, say: Say) -> None:
     events = labels.events
     if len(labels.ignored):
@@ -40,11 +49,7 @@ def _say_what_is_dropped(labels: Labels, file_format: str, say: Say) -> None:
 def convert(
     source: Path, out: Path, file_format: str, options: ReadOptions, audio: Path | None, overwrite: bool, say: Say
 ) -> None:
-    """With `audio`, the labels take the names of the recordings in that folder."""
-    if audio:
-        labels = labels_for(audio, audio_by_name(audio), source, options, say)
-    else:
-        labels = _named_by_audio_beside(source, options, say)
+    labels = named_labels(source, audio, options, say)
     paths = label_paths(labels.files, out, file_format)
     outputs = Outputs(overwrite, label_files(source))
     outputs.claim(dict.fromkeys(paths.values()))

@@ -11,36 +11,19 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from rawsed.audio.reading import audio_by_name
 from rawsed.audio.suffixes import AUDIO_SUFFIXES
 from rawsed.commands.journal import Journal, Result
 from rawsed.detection.decoding import Found, found_table
 from rawsed.detection.model_file import load
 from rawsed.detection.score_tables import ScoreWriter, rules_json, rules_places
-from rawsed.detection.sources import ChannelChoice, chosen_channels
+from rawsed.detection.sources import ChannelChoice, chosen_channels, name_recordings
 from rawsed.errors import InputError, InputWarning, LostAudioWarning, Say, WriteError, handling_warnings, name_some
-from rawsed.files import content_hash, relative_name, text_name, visible_files
+from rawsed.files import content_hash, visible_files
 from rawsed.labels.table import Labels
 from rawsed.labels.writing import label_contents, label_paths, paths_for
 from rawsed.outputs import Outputs
 
 Track = tuple[str, int | None]  # a recording's name, and a channel or None for the mix
-
-
-def name_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
-    """Name each recording by its path below the folder it was found in, or a single file by its own name.
-
-    If two names would be the same, all are paths from the folder that holds every input.
-    """
-    names: dict[Path, tuple[str, Path]] = {}
-    for given in inputs:
-        found = audio_by_name(given) if given.is_dir() else {text_name(given.name): given}
-        for name, path in found.items():
-            names.setdefault(Path(os.path.normpath(path.absolute())), (name, path))
-    if len(by_name := dict(names.values())) == len(names):
-        return by_name
-    root = Path(os.path.commonpath(list(names)))
-    return {relative_name(whole, root): path for whole, (_, path) in names.items()}
 
 
 class _Remarks:
@@ -134,13 +117,9 @@ class Detection:
         return rows
 
     def _plot(self, name: str, channel: int | None, rows: list[Found]) -> None:
-        from rawsed.detection.picture import draw_detections  # matplotlib is slow to import
-
-        detector = self.detector
-        picture = draw_detections(
-            self.recordings[name], detector.sample_rate, found_table(rows), detector.classes, channel
-        )
-        self.outputs.write(self.plot_paths[name, channel], picture)
+        figure = self.detector.plot(self.recordings[name], events=found_table(rows), channel=channel)
+        with self.outputs.writing(self.plot_paths[name, channel]) as partial:
+            figure.savefig(partial, format="png")
 
     def _detect(self, name: str) -> Result:
         result = Result()

@@ -68,9 +68,9 @@ def _from_sweep(tables: dict[Path, Labels], thresholds: list[float], threshold: 
     return Estimate(main, sweep)
 
 
-def _at_threshold(labels: Labels, threshold: float, source: Path) -> Labels:
+def at_threshold(labels: Labels, threshold: float | None, source: Path) -> Labels:
     events = labels.events
-    if events.empty:
+    if threshold is None or events.empty:
         return labels
     if "confidence" not in events or events.confidence.isna().any():
         raise InputError(f"{source}: --threshold needs a confidence for every event; --columns confidence= can name it")
@@ -94,4 +94,4 @@ def read_estimate(
             named = {file: replace(one, files=[]) if one.implied_names else one for file, one in points.items()}
             return _from_sweep(named, thresholds, threshold)
     labels = read_labels(path, options, audio)
-    return Estimate(labels if threshold is None else _at_threshold(labels, threshold, path))
+    return Estimate(at_threshold(labels, threshold, path))

@@ -4,23 +4,27 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
+from pydantic import Field
 from tabulate import tabulate
 
 from rawsed.audio.reading import audio_by_name, audio_info
-from rawsed.commands.estimates import Estimate, read_estimate
-from rawsed.errors import InputError, Say, name_some
+from rawsed.checking import Number, Positive, Probability, checked_arguments, existing, existing_folder
+from rawsed.commands.estimates import Estimate, at_threshold, read_estimate
+from rawsed.errors import InputError, OptionError, Say, name_some, to_stderr
 from rawsed.evaluation.f_scores import FScores
 from rawsed.evaluation.ignoring import outside_ignored
 from rawsed.evaluation.intersection import Reference
 from rawsed.evaluation.tolerances import Tolerances
+from rawsed.files import AnyPath
 from rawsed.labels.against_audio import check_within_audio
+from rawsed.labels.data_frames import as_labels
 from rawsed.labels.lists import read_durations
-from rawsed.labels.options import ReadOptions
+from rawsed.labels.options import ReadOptions, read_options
 from rawsed.labels.pairing import pair_names
-from rawsed.labels.reading import label_files, read_labels
+from rawsed.labels.reading import label_files, read_labels, without_ignored_classes
 from rawsed.labels.table import UNNAMED_CLASS, Labels, merge_overlaps
 from rawsed.outputs import untouched_results
 
@@ -50,6 +54,7 @@ class Evaluation:
     tolerances: Tolerances = field(default_factory=Tolerances)
     threshold: float | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
+    tables: Mapping[Path, Labels] = field(default_factory=dict)  # for a side that is no file, by its stand-in name
 
     def _read(self, audio: Mapping[str, Path]) -> tuple[Labels, Estimate]:
         """The two sides seldom have the same columns, so the user's apply where they fit. They must fit somewhere."""
@@ -68,15 +73,17 @@ class Evaluation:
 
     def _read_as_told(self, audio: Mapping[str, Path]) -> tuple[Labels, Estimate]:
         """The options hold for every file, unless the estimate has results of rawsed's own."""
-        has_own_results = bool(untouched_results(label_files(self.estimate)))
+        has_own_results = self.estimate not in self.tables and bool(untouched_results(label_files(self.estimate)))
         return self._read_with(self.options, replace(self.options, only_where_they_fit=has_own_results), audio)
 
     def _read_with(
         self, for_reference: ReadOptions, for_estimate: ReadOptions, audio: Mapping[str, Path]
     ) -> tuple[Labels, Estimate]:
-        reference = read_labels(self.reference, for_reference, audio)
+        reference = self.tables.get(self.reference) or read_labels(self.reference, for_reference, audio)
         if reference.events.empty:
             raise InputError(f"{self.reference}: holds no events, so there is nothing to find")
+        if table := self.tables.get(self.estimate):
+            return reference, Estimate(at_threshold(table, self.threshold, self.estimate))
         return reference, read_estimate(self.estimate, reference, self.threshold, for_estimate, audio)
 
     def _pair(self, reference: Labels, estimate: Labels, say: Say) -> dict[str, str]:
@@ -129,6 +136,55 @@ class Evaluation:
         elif self.durations:
             say("There is no PSDS: it needs a folder of scores, or of tables by threshold")
         return results | {"classes": scores.by_class()} | unmatched
+
+
+@checked_arguments
+def evaluate(
+    reference: AnyPath | pd.DataFrame,
+    estimate: AnyPath | pd.DataFrame,
+    *,
+    durations: AnyPath | None = None,
+    audio: AnyPath | None = None,
+    collar: Positive = 0.2,
+    offset_share: Annotated[Number, Field(ge=0, le=1)] = 0.2,
+    segment: Annotated[Number, Field(ge=0.001)] = 1.0,
+    threshold: Probability | None = None,
+    say: Say = to_stderr,
+    **label_options: Any,
+) -> dict[str, Any]:
+    """Score detections against reference labels.
+
+    Args:
+        reference: A label file or folder, or an event table such as `read_labels` gives.
+        estimate: The same, or a folder of scores or of event tables named by threshold. Those two also give PSDS.
+        durations, audio: For PSDS, a table of the recordings' durations, or their folder.
+        collar: The tolerance for onsets and offsets, in seconds.
+        offset_share: The tolerance for offsets as a share of the event's length, where that is more.
+        segment: The length of a segment, in seconds.
+        threshold: The lowest confidence or score that counts for F1.
+        say: A function that is given each message.
+        **label_options: As for `read_labels`.
+
+    Returns:
+        What `rawsed evaluate --json` prints: totals such as "event_f1_macro" and "segment_f1_micro", each class's
+        scores under "classes", and the "missing_files", "unknown_files" and "unknown_classes" that only one side has.
+
+    Example:
+        results = rawsed.evaluate("labels.tsv", detector.detect("recordings"), collar=0.05)
+        print(results["event_f1_macro"])
+    """
+    if durations and audio:
+        raise OptionError("Give --durations or --audio, not both.")
+    options = read_options(**label_options)
+    sides = []
+    tables = {}
+    for stand_in, given in ((Path("<reference>"), reference), (Path("<estimate>"), estimate)):
+        if isinstance(given, pd.DataFrame):
+            tables[stand_in] = without_ignored_classes(as_labels(given, stand_in), options.ignored_labels, stand_in)
+        sides.append(stand_in if stand_in in tables else existing(given))
+    lengths = (existing(durations) if durations else None, existing_folder(audio) if audio else None)
+    tolerances = Tolerances(collar, offset_share, segment)
+    return Evaluation(sides[0], sides[1], *lengths, tolerances, threshold, options, tables).run(say)
 
 
 def _as_only_class(points: list[pd.DataFrame], classes: list[str], say: Say) -> list[pd.DataFrame]:

@@ -34,7 +34,8 @@ def init_study(folder: Path, overwrite: bool = False) -> None:
         shutil.copyfile(_template() / name, folder / name)
     if (folder / ".dvc").exists():
         return
-    has_git, dvc = shutil.which("git") is not None, [sys.executable, "-m", "dvc"]
+    has_git = shutil.which("git") is not None
+    dvc = [sys.executable, "-m", "dvc"]
     commands = [["git", "init", "--quiet"]] if has_git else []
     commands.append([*dvc, "init", "--quiet", *([] if has_git else ["--no-scm"])])
     commands += [[*dvc, "config", f"core.{option}", "false"] for option in ("analytics", "check_update")]

@@ -16,7 +16,7 @@ def prune(confirm: Callable[[list[Path]], bool]) -> int:
     study = Study("params.yaml", {})
     study.lock()
     wanted = {Path(job.folder) for job in study.plan.jobs.values()}
-    runs = {Path(run["folder"]) for run in study.plan.runs}
+    runs = {Path(run.folder) for run in study.plan.runs.values()}
     wanted |= {WORK / "resume" / run.name for run in runs}
     parents = [Path("data/study"), Path("data/desed"), Path("runs"), WORK / "resume", *runs]
     stale = sorted(path for parent in parents for path in parent.glob("*-" + "[0-9a-f]" * 10) if path not in wanted)

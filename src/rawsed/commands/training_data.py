@@ -1,43 +1,35 @@
 """Gathering and checking what `rawsed train` learns from."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tabulate import tabulate
 
 from rawsed.audio.reading import audio_info, read_blocks
-from rawsed.audio.writing import write_blocks
-from rawsed.errors import InputError, Say, name_some
+from rawsed.audio.suffixes import AUDIO_SUFFIXES
+from rawsed.checking import existing, existing_folder
+from rawsed.errors import InputError, OptionError, Say, name_some
+from rawsed.files import AnyPath, visible_files
+from rawsed.labels.clips import listed_recordings
 from rawsed.labels.hold_out import hold_out
 from rawsed.labels.options import ReadOptions
+from rawsed.labels.reading import label_files
 from rawsed.labels.recordings import Recordings, labelled_recordings
-from rawsed.labels.table import Event, event_table
-from rawsed.models.architecture import Architecture
-from rawsed.scenes.bank import BankSplit, open_splits
-from rawsed.training.cosine import BATCH_SIZE
-from rawsed.training.loop import Batch
-from rawsed.training.mixing import FreshScenes
-from rawsed.training.sampling import Excerpts
-from rawsed.training.segments import Segments
-from rawsed.training.sizing import Example
+from rawsed.scenes.bank import open_splits
+from rawsed.training.dataset import Dataset
 
-Draw = Callable[[np.random.Generator, int], Batch]
 MOST_CLASSES = 1000
-_SCENES_PER_CLASS, _FEWEST_SCENES, _MOST_SCENES = 40, 60, 600
-_FEWEST_STEPS, _BANK_STEPS = 10, 50  # per epoch
 
 
 def _check_classes(classes: list[str], source: Path, say: Say) -> None:
     if not classes:
         raise InputError(f"{source}: holds no events to learn from")
     if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"{source}: has {len(classes)} classes, over the limit of {MOST_CLASSES}; is the label column right?"
-        )
+        cause = f"has {len(classes)} classes, over the limit of {MOST_CLASSES}"
+        raise InputError(f"{source}: {cause}; is the label column right?")
     spellings = defaultdict(list)
     for name in classes:
         spellings[name.casefold()].append(name)
@@ -45,89 +37,97 @@ def _check_classes(classes: list[str], source: Path, say: Say) -> None:
         say(f"Classes that differ only in letter case, kept apart: {name_some(alike)}")
 
 
-def _say_counts(unit: str, examples: dict[str, list[Example]], held_out: dict[str, int], say: Say) -> None:
+def _say_counts(unit: str, dataset: Dataset, held_out: dict[str, int], say: Say) -> None:
     rows = [
-        (name, len(own), held_out.get(name, 0), f"{np.median([offset - onset for _, onset, offset in own]):.3f}")
-        for name, own in examples.items()
+        (name, len(own), held_out.get(name, 0), f"{np.median([one.offset - one.onset for one in own]):.3f}")
+        for name, own in dataset.examples.items()
     ]
     say(tabulate(rows, ["class", f"training {unit}", f"validation {unit}", "median seconds"], disable_numparse=True))
-    if untuned := [name for name in examples if not held_out.get(name)]:
+    if untuned := [name for name in dataset.classes if not held_out.get(name)]:
         say(f"Nothing to validate on, so the threshold stays at 0.5: {name_some(untuned)}")
 
 
-class LabelledData:
-    """Recordings with time-stamped labels."""
-
-    def __init__(self, audio: Path, labels: Path, options: ReadOptions, scratch: Path, seed: int, say: Say) -> None:
-        recordings = labelled_recordings(audio, labels, say, options)
-        _check_classes(recordings.classes, labels, say)
-        self.scratch, self.files = scratch, list(recordings.paths.values())
-        self.train, self.held_out = hold_out(recordings, scratch / "parts", seed, say)
-        self.classes = self.train.classes
-        if lost := sorted(set(recordings.classes) - set(self.classes)):
-            raise InputError(f"{labels}: no event of {name_some(lost)} is left to train on; add more recordings")
-        self.examples: dict[str, list[Example]] = {name: [] for name in self.classes}
-        for name, onset, offset, label in self.train.events.itertuples(index=False):
-            self.examples[label].append((self.train.paths[name], onset, offset))
-        for split, part in (("Training", self.train), ("Validation", self.held_out)):
-            say(f"{split}: {len(part.paths)} recordings, {sum(part.durations.values()) / 60:.1f} minutes")
-        _say_counts("events", self.examples, self.held_out.events.event_label.value_counts().to_dict(), say)
-
-    def recordings(self, sizes: Architecture) -> Recordings:
-        return self.train.converted(self.scratch / "train", sizes.sample_rate, copy_all=False)
-
-    def validation(self, sizes: Architecture) -> Recordings:
-        return self.held_out.converted(self.scratch / "validation", sizes.sample_rate, copy_all=False)
-
-    def batches(self, sizes: Architecture) -> tuple[Draw, int]:
-        """A source of random batches, and the steps in an epoch."""
-        segments = Segments(self.recordings(sizes), self.classes, sizes)
-        return Excerpts(segments).batch, max(math.ceil(len(segments) / BATCH_SIZE), _FEWEST_STEPS)
+def _labelled_dataset(recordings: Recordings, labels: Path, scratch: Path, seed: int, say: Say) -> Dataset:
+    _check_classes(recordings.classes, labels, say)
+    dataset = Dataset(*hold_out(recordings, scratch, seed, say))
+    if lost := sorted(set(recordings.classes) - set(dataset.classes)):
+        raise InputError(f"{labels}: no event of {name_some(lost)} is left to train on; add more recordings")
+    for split, part in (("Training", dataset.train), ("Validation", dataset.validation)):
+        say(f"{split}: {len(part.paths)} recordings, {sum(part.durations.values()) / 60:.1f} minutes")
+    _say_counts("events", dataset, dataset.validation.events.event_label.value_counts().to_dict(), say)
+    return dataset
 
 
-@dataclass
-class BankData:
-    """A sound bank's train and validation splits. Its eval split is never opened."""
+def bank_dataset(bank: Path, say: Say) -> Dataset:
+    """The bank's train and validation splits. Its eval split is never opened."""
+    train, validation = open_splits(bank, ["train", "validation"]).values()
+    dataset = Dataset(bank=train, validation_bank=validation)
+    _check_classes(dataset.classes, bank, say)
+    for path in (path for split in (train, validation) for paths in split.targets.values() for path in paths):
+        if not any(block.any() for block in read_blocks(path, audio_info(path).sample_rate)):
+            raise InputError(f"{path}: is silent, so it cannot be an event")
+    _say_counts("sounds", dataset, {name: len(paths) for name, paths in validation.targets.items()}, say)
+    return dataset
 
-    bank: Path
-    scratch: Path
-    seed: int
-    say: Say
 
-    def __post_init__(self) -> None:
-        self.splits = open_splits(self.bank, ["train", "validation"])
-        self.classes = list(self.splits["train"].targets)
-        self.files = [path for split in self.splits.values() for path in split.files()]
-        _check_classes(self.classes, self.bank, self.say)
-        self.examples: dict[str, list[Example]] = {
-            name: [(path, 0.0, audio_info(path).duration) for path in paths]
-            for name, paths in self.splits["train"].targets.items()
-        }
-        for path in (path for split in self.splits.values() for paths in split.targets.values() for path in paths):
-            if not any(block.any() for block in read_blocks(path, audio_info(path).sample_rate)):
-                raise InputError(f"{path}: is silent, so it cannot be an event")
-        held_out = {name: len(paths) for name, paths in self.splits["validation"].targets.items()}
-        _say_counts("sounds", self.examples, held_out, self.say)
+@dataclass(frozen=True)
+class TrainingFiles:
+    sounds: Path  # a folder of recordings if there are labels, and else a bank
+    labels: Path | None
+    weak: Path | None
+    unlabelled: Path | None
+    label_options: ReadOptions
 
-    def _written(self, split: BankSplit, sizes: Architecture, count: int, varied: bool) -> Recordings:
-        scenes, random = FreshScenes(split, self.classes, sizes, varied), np.random.default_rng(self.seed)
-        paths = {f"{index}.wav": self.scratch / split.name / f"{index}.wav" for index in range(count)}
-        events: list[Event] = []
-        for name, path in paths.items():
-            mix, spans = scenes.scene(random)
-            events += [(name, *span) for span in spans]
-            with write_blocks(path, sizes.sample_rate) as write:
-                write(mix)
-        return Recordings(paths, dict.fromkeys(paths, scenes.seconds), event_table(events))
+    @classmethod
+    def checked(
+        cls,
+        audio: AnyPath | None,
+        labels: AnyPath | None,
+        bank: AnyPath | None,
+        weak: AnyPath | None,
+        unlabelled: AnyPath | None,
+        label_options: ReadOptions,
+    ) -> "TrainingFiles":
+        sounds = audio or bank
+        if not sounds or bool(audio) != bool(labels) or (audio and bank):
+            raise OptionError("Give either --audio and --labels, or --bank.")
+        if bank and label_options != ReadOptions():
+            raise OptionError("A bank has no label files, so the options for reading them do not apply.")
+        tables = [existing(path) if path else None for path in (labels, weak, unlabelled)]
+        return cls(existing_folder(sounds), tables[0], tables[1], tables[2], label_options)
 
-    def _scene_count(self) -> int:
-        return min(max(_SCENES_PER_CLASS * len(self.classes), _FEWEST_SCENES), _MOST_SCENES)
+    def options(self) -> dict[str, Any]:
+        """By the names of the command's options."""
+        paths = {"audio" if self.labels else "bank": self.sounds, "labels": self.labels}
+        reading = {name: value for name, value in asdict(self.label_options).items() if value}
+        return paths | {"weak": self.weak, "unlabelled": self.unlabelled} | reading
 
-    def recordings(self, sizes: Architecture) -> Recordings:
-        return self._written(self.splits["train"], sizes, 3 * self._scene_count(), varied=True)
+    def all(self) -> list[Path]:
+        """Every file that training may read."""
+        lists = [path for path in (self.weak, self.unlabelled) if path]
+        folders = [self.sounds, *(path for path in lists if path.is_dir())]
+        audio = [file for folder in folders for file in visible_files(folder, AUDIO_SUFFIXES) if file.exists()]
+        return [*(label_files(self.labels) if self.labels else []), *filter(Path.is_file, lists), *audio]
 
-    def validation(self, sizes: Architecture) -> Recordings:
-        return self._written(self.splits["validation"], sizes, self._scene_count(), varied=False)
+    def dataset(self, scratch: Path, seed: int, say: Say) -> Dataset:
+        if self.labels:
+            recordings = labelled_recordings(self.sounds, self.labels, say, self.label_options)
+            dataset = _labelled_dataset(recordings, self.labels, scratch / "parts", seed, say)
+            labelled = list(recordings.paths.values())
+        else:
+            dataset = bank_dataset(self.sounds, say)
+            labelled = [path for split in (dataset.bank, dataset.validation_bank) if split for path in split.files()]
+        known = {path.resolve() for path in labelled}  # they may be validation data
+        lists = [(listing, tagged) for listing, tagged in ((self.weak, True), (self.unlabelled, False)) if listing]
+        clips = [self._clips(listing, tagged, known, dataset.classes, say) for listing, tagged in lists]
+        return replace(dataset, train=Recordings.join([dataset.train, *clips]))
 
-    def batches(self, sizes: Architecture) -> tuple[Draw, int]:
-        return FreshScenes(self.splits["train"], self.classes, sizes).batch, _BANK_STEPS
+    def _clips(self, listing: Path, tagged: bool, known: set[Path], classes: list[str], say: Say) -> Recordings:
+        clips = listed_recordings(
+            listing, tagged, [self.sounds, listing.parent] if self.labels else [listing.parent], say
+        )
+        if unknown := sorted({tag for tags in clips.tags.values() for tag in tags} - set(classes)):
+            say(f"{listing}: tags with no strong labels, left out: {name_some(unknown)}")
+        fresh = clips.subset(name for name, path in clips.paths.items() if path.resolve() not in known)
+        say(f"{listing}: {len(fresh.paths)} clips, and {len(clips.paths) - len(fresh.paths)} already labelled")
+        return fresh

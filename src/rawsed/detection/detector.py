@@ -1,8 +1,11 @@
 """A trained network with all it needs to turn audio into events."""
 
+import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,16 +18,21 @@ from rawsed.detection.decoding import Found, Rule, Timeline, found_table, stream
 from rawsed.detection.inference import frame_scores
 from rawsed.detection.scores import Scores, frame_edges
 from rawsed.detection.smoothing import Smoothing
-from rawsed.detection.sources import Audio, ChannelChoice, Source, chosen_channels
-from rawsed.errors import InputWarning
+from rawsed.detection.sources import Audio, ChannelChoice, Source, chosen_channels, recordings_of
+from rawsed.errors import InputError, InputWarning
+from rawsed.files import AnyPath
+from rawsed.labels.data_frames import with_attrs
 from rawsed.labels.recordings import Recordings
-from rawsed.labels.table import join_tables
 from rawsed.models.network import Network
+from rawsed.outputs import Outputs
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass
 class Detector:
-    """Audio is a path, or an array of (samples,) or (samples, channels) with its `sample_rate`."""
+    """A trained network with its classes and post-processing. `rawsed.train` and `rawsed.load` give one."""
 
     network: Network
     classes: list[str]
@@ -40,43 +48,113 @@ class Detector:
 
     @property
     def sample_rate(self) -> int:
-        return self.network.sample_rate
+        return self.network.spec.sample_rate
 
     @property
     def hop(self) -> float:
         """Seconds between smoothed frames."""
-        return self.network.hop * self.smoothing.block / self.sample_rate
+        return self.network.spec.frame * self.smoothing.block / self.sample_rate
 
     def at_threshold(self, threshold: float) -> "Detector":
         """The same detector with one threshold for every class."""
+        if not (isinstance(threshold, int | float | np.number) and 0 < threshold <= 1):
+            raise InputError(f"a threshold is a number above 0 and up to 1, not {threshold!r}")
         return replace(self, rules=[replace(rule, threshold=threshold) for rule in self.rules])
 
     def detect(
         self,
-        audio: Audio,
+        audio: Audio | Sequence[AnyPath],
         sample_rate: int | None = None,
         *,
         threshold: float | None = None,
         channel: ChannelChoice = "mix",
         on_scores: Callable[[np.ndarray], object] | None = None,
     ) -> pd.DataFrame:
-        """The event table, with each event's highest score as its `confidence`.
+        """Find the events in recordings of any length.
 
-        `threshold` replaces the model's per-class ones. `channel` is "mix", "each" or a number from 1; the last two
-        add a `channel` column. `on_scores` is given each block of smoothed scores.
+        Args:
+            audio: A file, a folder, a list of those, or an array of (samples,) or (samples, channels).
+            sample_rate: An array's, in Hz.
+            threshold: One for every class, instead of the model's own.
+            channel: "mix", "each" or a number from 1. The last two add a `channel` column.
+            on_scores: A function that is given each block of smoothed scores.
+
+        Returns:
+            One row per event: `filename`, `onset` and `offset` in seconds, `event_label`, and its highest score as
+            `confidence`. A recording in a folder is named by its path below it. `attrs` lists the "empty_recordings".
+
+        Example:
+            events = detector.detect(["night.flac", "site_b"])
+            events = detector.detect(samples, sample_rate=48_000)
         """
         detector = self if threshold is None else self.at_threshold(threshold)
-        tables = []
-        for number in chosen_channels(audio, channel):
-            table = found_table(detector.find(self.source(audio, sample_rate, number), on_scores))
-            tables.append(table if number is None else table.assign(channel=number))
-        return join_tables(tables)
+        recordings = recordings_of(audio)
+        rows: list[Found] = []
+        channels: list[int | None] = []
+        for name, recording in recordings.items():
+            for number in chosen_channels(recording, channel):
+                source = self.source(recording, sample_rate, number)
+                source.name = name
+                found = detector.find(source, on_scores)
+                rows += found
+                channels += [number] * len(found)
+        events = found_table(rows)
+        return with_attrs(events if channel == "mix" else events.assign(channel=np.array(channels, int)), recordings)
+
+    def plot(
+        self,
+        audio: Audio,
+        sample_rate: int | None = None,
+        *,
+        threshold: float | None = None,
+        channel: int | None = None,
+        events: pd.DataFrame | None = None,
+    ) -> "Figure":
+        """Draw one recording's spectrogram above its detections.
+
+        Args:
+            audio: A file, or an array of (samples,) or (samples, channels).
+            sample_rate: An array's, in Hz.
+            threshold: One for every class, instead of the model's own.
+            channel: A number from 1. The default is the channels' mix.
+            events: The recording's events, if you have them already.
+
+        Returns:
+            A matplotlib figure.
+
+        Example:
+            detector.plot("night.flac").savefig("night.png")
+        """
+        from rawsed.detection.picture import draw_detections  # matplotlib is slow to import
+
+        source = self.source(audio, sample_rate, channel)
+        if events is None:
+            events = found_table((self if threshold is None else self.at_threshold(threshold)).find(source))
+        return draw_detections(audio, sample_rate, channel, self.sample_rate, events, self.classes)
+
+    def save(self, path: AnyPath, *, overwrite: bool = False) -> None:
+        """Write the model file, which `rawsed.load` and `rawsed detect` open.
+
+        Args:
+            path: Where to write it.
+            overwrite: Replace a file that rawsed did not write, or that was edited since.
+
+        Example:
+            detector.save("my.model")
+        """
+        from rawsed.detection.model_file import model_bytes  # it imports this module
+
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"a model file needs a path, not {path!r}")
+        outputs = Outputs(overwrite)
+        outputs.claim([Path(path)])
+        outputs.write(Path(path), model_bytes(self))
 
     def source(self, audio: Audio, sample_rate: int | None = None, channel: int | None = None) -> Source:
         return Source(audio, sample_rate, self.sample_rate, channel, measure_band=bool(self.bands))
 
     def find(self, source: Source, on_scores: Callable[[np.ndarray], object] | None = None) -> list[Found]:
-        """The rows of `detect`. Building a table would take as long as the network does on a short recording."""
+        """One recording's events as plain rows, which are much quicker to make than a table."""
         blocks = self.smoothing.stream(self._checked_scores(source))
         runs = stream_runs(_observed(blocks, on_scores) if on_scores else blocks, self.rules)
         return Timeline(self.classes, self.hop, {source.name: source.duration}, [0]).found(runs, self.rules)
@@ -90,11 +168,24 @@ class Detector:
     def scores(
         self, audio: Audio, sample_rate: int | None = None, *, smooth: bool = True, channel: int | None = None
     ) -> pd.DataFrame:
-        """One row per frame: `onset`, `offset` and a column for each class. Without a `channel`, they are mixed."""
+        """Score every frame of one recording.
+
+        Args:
+            audio: A file, or an array of (samples,) or (samples, channels).
+            sample_rate: An array's, in Hz.
+            smooth: Apply the model's post-processing, up to its thresholds.
+            channel: A number from 1. The default is the channels' mix.
+
+        Returns:
+            One row per frame: `onset` and `offset` in seconds, and each class's score from 0 to 1.
+
+        Example:
+            scores = detector.scores("night.flac", smooth=False)
+        """
         source = self.source(audio, sample_rate, channel)
         blocks = self._checked_scores(source)
         values = np.concatenate(list(self.smoothing.stream(blocks) if smooth else blocks))
-        hop = self.hop if smooth else self.network.hop / self.sample_rate
+        hop = self.hop if smooth else self.network.spec.frame / self.sample_rate
         edges = frame_edges(len(values), hop, source.duration)
         return pd.DataFrame(
             np.column_stack([edges[:-1], edges[1:], values]), columns=["onset", "offset", *self.classes]
@@ -110,11 +201,12 @@ class Detector:
 
     def score_recordings(self, recordings: Recordings, taps: np.ndarray | None = None, overlap: bool = True) -> Scores:
         """Unsmoothed scores of whole recordings, after an FIR filter if `taps` are given."""
-        rate, values = self.sample_rate, {}
+        rate = self.sample_rate
+        values = {}
         for name, path in recordings.paths.items():
             blocks = AudioStream(path, rate) if taps is None else [apply_taps(read_audio(path, rate), taps)]
             values[name] = np.concatenate(list(self.raw_scores(blocks, overlap)))
-        return Scores(self.classes, self.network.hop / rate, values, recordings.durations)
+        return Scores(self.classes, self.network.spec.frame / rate, values, recordings.durations)
 
 
 def _observed(blocks: Iterable[np.ndarray], observe: Callable[[np.ndarray], object]) -> Iterator[np.ndarray]:

@@ -32,12 +32,13 @@ def frame_scores(
     With `overlap`, the frames at either end of a segment are context only. Without, segments run end to end,
     as in the thesis.
     """
-    hop, segment = network.hop, network.architecture.segment
+    spec = network.spec
+    hop = spec.frame
     device = next(network.parameters()).device
-    windows = overlapping_windows(blocks, segment, network.context * hop if overlap else 0)
-    batch_size = max(samples_per_batch(device) // segment, 1)
+    windows = overlapping_windows(blocks, spec.segment, spec.context * hop if overlap else 0)
+    batch_size = max(samples_per_batch(device) // spec.segment, 1)
     while batch := list(islice(windows, batch_size)):
-        for length, alike in groupby(batch, lambda window: network.padded_length(len(window[0]))):
+        for length, alike in groupby(batch, lambda window: spec.padded_length(len(window[0]))):
             waveforms, kept = zip(*alike, strict=True)
             padded = np.zeros((len(waveforms), length), np.float32)
             for row, waveform in zip(padded, waveforms, strict=True):

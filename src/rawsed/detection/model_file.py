@@ -2,8 +2,6 @@
 
 import json
 import os
-from dataclasses import asdict
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -13,68 +11,86 @@ from safetensors.torch import load as deserialise
 from safetensors.torch import save as serialise
 
 from rawsed.audio.bands import Band
-from rawsed.detection.decoding import Rule
 from rawsed.detection.detector import Detector
-from rawsed.detection.smoothing import Box, Smoothing
+from rawsed.detection.model_header import METADATA_KEY, describe_post_processing, post_processing_of, read_description
 from rawsed.errors import InputError
 from rawsed.files import atomic
-from rawsed.models.architecture import Architecture
-from rawsed.models.catalogue import build
 from rawsed.models.devices import choose_device
+from rawsed.models.registry import BUILT_IN, build, find_model, model_spec
+from rawsed.models.spec import SIZES, ModelSpec
 
 FORMAT_VERSION = 1
-_LARGEST_HEADER_BYTES = 100_000_000
+_DAMAGE = (SafetensorError, KeyError, TypeError, AttributeError, RuntimeError, json.JSONDecodeError, UnicodeDecodeError)
 
 
 def describe(detector: Detector) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
-        "architecture": asdict(detector.network.architecture),
+        "architecture": detector.network.spec.values(),
         "classes": detector.classes,
-        "smoothing": asdict(detector.smoothing),
-        "rules": [asdict(rule) for rule in detector.rules],
+        **describe_post_processing(detector.smoothing, detector.rules),
         "noise_level": detector.noise_level,
         "bands": detector.bands,
     }
 
 
 def model_bytes(detector: Detector) -> bytes:
-    weights = {name: tensor.cpu().contiguous() for name, tensor in detector.network.state_dict().items()}
-    return serialise(weights, {"rawsed": json.dumps(describe(detector))})
+    # Copies, because safetensors refuses weights that share memory, as tied ones and those of torch's GRU may.
+    weights = {name: tensor.cpu().contiguous().clone() for name, tensor in detector.network.state_dict().items()}
+    return serialise(weights, {METADATA_KEY: json.dumps(describe(detector))})
 
 
-def save(detector: Detector, path: Path) -> None:
+def write_model(detector: Detector, path: Path) -> None:
     with atomic(path) as partial:
         partial.write_bytes(model_bytes(detector))
 
 
-def _stored_description(path: Path) -> Any:
-    """From the file's JSON header. safetensors reads metadata only from a file whose name is UTF-8."""
-    with path.open("rb") as file:
-        length = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(min(length, _LARGEST_HEADER_BYTES)))
-    return json.loads(header["__metadata__"]["rawsed"])
+def _stored_spec(values: dict[str, Any]) -> ModelSpec:
+    model = find_model(values["name"])
+    if model.name in BUILT_IN:  # release 0.1.0 stored every model's settings with each
+        values = {name: value for name, value in values.items() if name in (*SIZES, *model.setting_names)}
+    return model_spec(**values)
+
+
+def _read(path: Path) -> Detector:
+    description = read_description(path)
+    weights = deserialise(path.read_bytes())
+    if description["format_version"] > FORMAT_VERSION:
+        raise InputError("was written by a newer rawsed; upgrade to open it")
+    network = build(_stored_spec(description["architecture"]))
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        raise InputError(f"its weights do not fit the code of {network.spec.name} ({error})") from error
+    detector = Detector(network, description["classes"], *post_processing_of(description), description["noise_level"])
+    detector.bands = {name: Band(*band) for name, band in description.get("bands", {}).items()}
+    return detector
 
 
 def load(
     path: str | os.PathLike[str], device: str | torch.device | None = None, mixed_precision: bool = False
 ) -> Detector:
-    """Open a model file, on a CUDA GPU if one is usable and no `device` is given."""
-    if not Path(path).is_file():
+    """Open a model file. For a model of your own, first import the module that registers it.
+
+    Args:
+        path: A file from `rawsed train`, `Detector.save` or a study's `runs/`.
+        device: Such as "cpu" or "cuda:1". The default is a usable GPU, or else the CPU.
+        mixed_precision: Use bfloat16 where the hardware has it, which is faster and changes scores slightly.
+
+    Returns:
+        The detector.
+
+    Example:
+        events = rawsed.load("my.model").detect("night.flac")
+    """
+    if not isinstance(path, str | os.PathLike) or not Path(path).is_file():
         raise InputError(f"{path}: no such model file")
     try:
-        description = _stored_description(Path(path))
-        weights = deserialise(Path(path).read_bytes())
-        if description["format_version"] > FORMAT_VERSION:
-            raise InputError(f"{path}: was written by a newer rawsed; upgrade to open it")
-        network = build(Architecture(**description["architecture"]))
-        network.load_state_dict(weights)
-        smoothing = Smoothing(description["smoothing"]["block"], tuple(starmap(Box, description["smoothing"]["boxes"])))
-        rules = [Rule(**rule) for rule in description["rules"]]
-        detector = Detector(network, description["classes"], smoothing, rules, description["noise_level"])
-        detector.bands = {name: Band(*band) for name, band in description.get("bands", {}).items()}
-    except (SafetensorError, KeyError, TypeError, RuntimeError, json.JSONDecodeError, UnicodeDecodeError) as error:
+        detector = _read(Path(path))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except _DAMAGE as error:
         raise InputError(f"{path}: is not a rawsed model file, or is damaged ({error})") from error
-    network.to(choose_device(device)).eval()
+    detector.network.to(choose_device(device)).eval()
     detector.mixed_precision = mixed_precision
     return detector

@@ -20,10 +20,11 @@ class _Probabilities(nn.Module):
         self.network = network
 
     def forward(self, waveform: Tensor) -> Tensor:
-        samples, hop = waveform.shape[1], self.network.hop
-        unit = self.network.architecture.segment if self.network.whole_segments else hop
+        samples = waveform.shape[1]
+        hop = self.network.spec.frame
+        unit = self.network.spec.segment if self.network.spec.whole_segments else hop
         padded = functional.pad(waveform, (0, (unit - samples % unit) % unit))
-        if not self.network.whole_segments:
+        if not self.network.spec.whole_segments:
             return self.network(padded).sigmoid()
         scores = self.network(padded.reshape(-1, unit)).sigmoid()
         return scores.reshape(waveform.shape[0], -1, scores.shape[2])[:, : (samples + hop - 1) // hop]
@@ -31,12 +32,13 @@ class _Probabilities(nn.Module):
 
 def onnx_bytes(detector: Detector) -> bytes:
     """`waveform` (batch, samples) to unsmoothed `scores` (batch, frames, classes), for any batch and length."""
-    network, graph = detector.network.cpu().eval(), io.BytesIO()
+    network = detector.network.cpu().eval()
+    graph = io.BytesIO()
     # The tracing exporter keeps a GRU's length open, and needs no other package.
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         torch.onnx.export(
             _Probabilities(network).eval(),
-            (torch.zeros(1, network.architecture.segment),),
+            (torch.zeros(1, network.spec.segment),),
             graph,  # type: ignore[arg-type]
             input_names=["waveform"],
             output_names=["scores"],
@@ -45,6 +47,6 @@ def onnx_bytes(detector: Detector) -> bytes:
             dynamo=False,
         )
     model = onnx.load_from_string(graph.getvalue())
-    metadata = describe(detector) | {"sample_rate": network.sample_rate, "hop": network.hop}
+    metadata = describe(detector) | {"sample_rate": network.spec.sample_rate, "hop": network.spec.frame}
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in metadata.items()})
     return model.SerializeToString()

@@ -1,7 +1,7 @@
 """What a detector listens to: a file or an array, as mono blocks at the model's rate."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -9,14 +9,40 @@ import numpy as np
 
 from rawsed.audio.bands import BandMeter
 from rawsed.audio.channels import to_mono
-from rawsed.audio.reading import AudioStream, audio_info, resample_blocks
+from rawsed.audio.reading import AudioStream, audio_by_name, audio_info, resample_blocks
 from rawsed.errors import InputError
-from rawsed.files import text_name
+from rawsed.files import AnyPath, relative_name, text_name
 
-Audio = str | os.PathLike[str] | np.ndarray
+Audio = AnyPath | np.ndarray
 ChannelChoice = Literal["mix", "each"] | int
 _MOST_CHANNELS = 1024
 _SAMPLES_PER_BLOCK = 1 << 18
+
+
+def name_recordings(inputs: Sequence[Path]) -> dict[str, Path]:
+    """Name each recording by its path below the folder it was found in, or a single file by its own name.
+
+    If two names would be the same, all are paths from the folder that holds every input.
+    """
+    names: dict[Path, tuple[str, Path]] = {}
+    for given in inputs:
+        found = audio_by_name(given) if given.is_dir() else {text_name(given.name): given}
+        for name, path in found.items():
+            names.setdefault(Path(os.path.normpath(path.absolute())), (name, path))
+    if len(by_name := dict(names.values())) == len(names):
+        return by_name
+    root = Path(os.path.commonpath(list(names)))
+    return {relative_name(whole, root): path for whole, (_, path) in names.items()}
+
+
+def recordings_of(audio: Audio | Sequence[AnyPath]) -> Mapping[str, Audio]:
+    """An array, or the recordings that a path or a list of paths stands for, by name."""
+    if isinstance(audio, np.ndarray):
+        return {"array": audio}
+    paths = list(audio) if isinstance(audio, Iterable) and not isinstance(audio, str) else [audio]
+    if strangers := [one for one in paths if not isinstance(one, str | os.PathLike)]:
+        raise InputError(f"audio is a path, a list of paths or a NumPy array, not {type(strangers[0]).__name__}")
+    return name_recordings([Path(one) for one in paths])
 
 
 def chosen_channels(audio: Audio, choice: ChannelChoice) -> list[int | None]:
@@ -34,7 +60,7 @@ class _ArrayStream:
     """An array of (samples,) or (samples, channels), read as `AudioStream` reads a file."""
 
     def __init__(self, samples: np.ndarray, rate: int | None, model_rate: int, channel: int | None) -> None:
-        if not rate or rate < 0:
+        if not (isinstance(rate, int | float | np.number) and rate > 0):
             raise InputError("an array needs its sample_rate, in Hz")
         if samples.ndim not in (1, 2) or not samples.size or samples[0].size > min(_MOST_CHANNELS, len(samples)):
             raise InputError(f"an array must be (samples,) or (samples, channels), not {samples.shape}")
@@ -67,9 +93,11 @@ class Source:
         if isinstance(audio, np.ndarray):
             self.stream = _ArrayStream(audio, rate, model_rate, channel)
             self.title = "array"
-        else:
+        elif isinstance(audio, str | os.PathLike):
             self.stream = AudioStream(Path(audio), model_rate, channel)
             self.title = os.fspath(Path(audio))
+        else:
+            raise InputError(f"one recording is a path or a NumPy array, not {type(audio).__name__}")
         self.name = text_name(Path(self.title).name)
         self.meter = BandMeter(model_rate) if measure_band else None
 

@@ -19,7 +19,8 @@ _CRITERIA = SCENARIOS["psds_thesis"].criteria
 
 def best_thresholds(scores: Scores, events: pd.DataFrame) -> dict[str, float]:
     """Each class's threshold with the best intersection-based F1; of equals, the nearest to 0.5."""
-    reference, decoder = Reference(events, scores.durations), Decoder(scores)
+    reference = Reference(events, scores.durations)
+    decoder = Decoder(scores)
     candidates = sorted(THRESHOLDS, key=lambda threshold: abs(threshold - 0.5))
     f1 = np.array([reference.f1(reference.count(decoder.at(threshold), _CRITERIA)) for threshold in candidates])
     return {name: candidates[best] for name, best in zip(reference.classes, f1.argmax(0), strict=True)}
@@ -28,17 +29,22 @@ def best_thresholds(scores: Scores, events: pd.DataFrame) -> dict[str, float]:
 def measure(
     scores: Scores,
     events: pd.DataFrame,
-    threshold: float,
+    rules: list[Rule],
     tuned: dict[str, float],
     tolerances: Tolerances,
     resamples: int,
 ) -> tuple[dict[str, float], dict[str, Any]]:
-    """The metrics of smoothed scores, and the details behind them. `tuned` comes from the validation set."""
-    reference, decoder = Reference(events, scores.durations), Decoder(scores)
-    sweep, detections = Sweep(reference, [decoder.at(one) for one in THRESHOLDS]), decoder.at(threshold)
-    counts, f_scores = reference.count(detections, _CRITERIA), FScores(events, detections, tolerances)
-    class_f1, f1_curves = reference.f1(counts), sweep.class_f1(_CRITERIA)
-    at_tuned = decoder.events([Rule(tuned.get(name, threshold)) for name in scores.classes])
+    """The metrics of smoothed scores, and the details behind them. `tuned` has thresholds from the validation set."""
+    reference = Reference(events, scores.durations)
+    decoder = Decoder(scores)
+    sweep = Sweep(reference, [decoder.at(one) for one in THRESHOLDS])
+    detections = decoder.events(rules)
+    counts = reference.count(detections, _CRITERIA)
+    f_scores = FScores(events, detections, tolerances)
+    class_f1 = reference.f1(counts)
+    f1_curves = sweep.class_f1(_CRITERIA)
+    by_class = zip(scores.classes, rules, strict=True)
+    at_tuned = decoder.events([Rule(tuned.get(name, rule.threshold)) for name, rule in by_class])
     metrics = sweep.scores() | f_scores.summary()
     metrics |= {
         "class_f1_mean": class_f1.mean(),

@@ -40,9 +40,11 @@ def tune(scores: Scores, events: pd.DataFrame) -> tuple[Smoothing, list[Rule]]:
     averaged over neighbouring thresholds, so that a lucky one does not win.
     """
     collars = [Tolerances(), Tolerances(collar=min(_TIGHT_COLLAR_FRAMES * scores.hop, Tolerances().collar))]
-    boxes, rules = [], []
+    boxes = []
+    rules = []
     for index, name in enumerate(scores.classes):
-        reference, best = ClassReference(events, name, list(scores.values)), (-1.0, Box(*_SHAPES[0], 0.0), Rule())
+        reference = ClassReference(events, name, list(scores.values))
+        best = (-1.0, Box(*_SHAPES[0], 0.0), Rule())
         own = replace(scores, classes=[name], values={file: one[:, [index]] for file, one in scores.values.items()})
         typical, short = np.quantile(reference.lengths / scores.hop, [0.5, 0.1]) if len(reference.lengths) else (0, 0)
         for step, share in (shape for shape in _SHAPES if typical and shape[0] - 1 <= typical / 2):

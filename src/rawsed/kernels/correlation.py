@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from numba import njit
 
+from rawsed.kernels.compiling import kernel
 from rawsed.kernels.simd import (
     BLOCK_ROWS,
     BLOCK_TAPS,
@@ -11,7 +12,6 @@ from rawsed.kernels.simd import (
     LANES,
     correlate_block,
     correlate_pair_block,
-    kernel,
     load,
     pair,
     store,

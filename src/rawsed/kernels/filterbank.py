@@ -11,9 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from rawsed.kernels.compiling import kernel
 from rawsed.kernels.correlation import correlate
 from rawsed.kernels.pooling import add_moments, mean_and_variance, moment_gradient, pick, spread
-from rawsed.kernels.simd import LANES, if_greater, kernel, load, splat, store, tanh
+from rawsed.kernels.simd import LANES, if_greater, load, splat, store, tanh
 from rawsed.kernels.tensors import aligned_empty, as_array, for_each
 
 _MARGIN = 64  # zero rows either side of a signal: half the longest filter

@@ -11,8 +11,9 @@ from numba import njit
 from torch import Tensor
 from torch.nn import functional
 
+from rawsed.kernels.compiling import kernel
 from rawsed.kernels.pooling import add_moments, mean_and_variance, moment_gradient, pick, spread
-from rawsed.kernels.simd import LANES, Triple, Vector, fma, kernel, load, load_three, shared, splat, store, store_three
+from rawsed.kernels.simd import LANES, Triple, Vector, fma, load, load_three, shared, splat, store, store_three
 from rawsed.kernels.tensors import aligned_empty, as_array, for_each
 
 

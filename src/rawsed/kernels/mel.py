@@ -1,19 +1,22 @@
 """Summing a spectrum's magnitudes into triangular bands, each over its own few bins."""
 
+from functools import partial
+
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
+from rawsed.kernels.compiling import kernel
 from rawsed.kernels.simd import LANES, fma, lane_sum, load, splat
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"afn", "contract"})
+@partial(kernel, fastmath={"afn", "contract"})
 def _sum_bands(spectra: np.ndarray, filters: np.ndarray, spans: np.ndarray, out: np.ndarray) -> None:
     magnitudes = np.zeros(filters.shape[1], np.float32)
     for frame, spectrum in enumerate(spectra):
         for index in range(len(spectrum) // 2):
-            real, imaginary = spectrum[2 * index], spectrum[2 * index + 1]
+            real = spectrum[2 * index]
+            imaginary = spectrum[2 * index + 1]
             magnitudes[index] = np.sqrt(real * real + imaginary * imaginary)
         for band in range(len(spans)):
             total = splat(0.0)

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rawsed.kernels.simd import LANES, fma, if_greater, kernel, load, splat, store, uniform
+from rawsed.kernels.compiling import kernel
+from rawsed.kernels.simd import LANES, fma, if_greater, load, splat, store, uniform
 from rawsed.kernels.tensors import as_array
 
 _ROWS_IN_CACHE = 32

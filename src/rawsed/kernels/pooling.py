@@ -11,7 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rawsed.kernels.simd import LANES, fma, if_equal, if_greater, kernel, load, splat, store, swap_neighbours
+from rawsed.kernels.compiling import kernel
+from rawsed.kernels.simd import LANES, fma, if_equal, if_greater, load, splat, store, swap_neighbours
 from rawsed.kernels.tensors import as_array
 
 _ROWS_PER_SUM = 64  # float32 partial sums stay accurate over this many rows

@@ -7,11 +7,11 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from rawsed.kernels.compiling import kernel
 from rawsed.kernels.simd import (
     LANES,
     Triple,
     fma,
-    kernel,
     load,
     load_three,
     shared,

@@ -22,7 +22,6 @@ HAS_PAIR_PRODUCTS = "+avx512bf16" in _FEATURES
 BLOCK_ROWS = LANES
 BLOCK_TAPS = LANES // 2
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)

@@ -34,13 +34,15 @@ def hold_out(recordings: Recordings, scratch: Path, seed: int, say: Say) -> tupl
     amounts = np.array(
         [sum(np.r_[rows.get(name, nothing), recordings.durations[name]] for name in group) for group in groups]
     )
-    shares, held = amounts / amounts.sum(0), np.zeros(len(groups), bool)
+    shares = amounts / amounts.sum(0)
+    held = np.zeros(len(groups), bool)
     taken = np.zeros(amounts.shape[1])
     for column in [*np.argsort(amounts[:, :-1].sum(0)), -1]:  # the rarest class chooses first
         for index in np.flatnonzero(shares[:, column] * ~held):
             wanted = taken[column] < (_SHARE if column == -1 else _SHARE / 2)
             if wanted and (taken + shares[index] <= np.r_[np.full(len(nothing), 0.5), _MOST_SHARE]).all():
-                held[index], taken = True, taken + shares[index]
+                held[index] = True
+                taken = taken + shares[index]
     if not taken[:-1].any():
         say("Too few recordings to hold any out, so the last fifth of each is the validation data")
         return _split_in_time(recordings, scratch)
@@ -51,19 +53,26 @@ def hold_out(recordings: Recordings, scratch: Path, seed: int, say: Say) -> tupl
     return train, validation
 
 
+def _between(events: pd.DataFrame, durations: dict[str, float], first: float, last: float) -> pd.DataFrame:
+    """The parts of the events between two shares of their recording, timed from the first."""
+    lengths = events.filename.map(durations).astype(float)
+    times = {edge: events[edge].clip(first * lengths, last * lengths) - first * lengths for edge in ("onset", "offset")}
+    return events.assign(**times)[times["offset"] > times["onset"]].reset_index(drop=True)
+
+
 def _split_in_time(recordings: Recordings, scratch: Path) -> tuple[Recordings, Recordings]:
     parts = []
     for side, (first, last) in enumerate(((0.0, 0.8), (0.8, 1.0))):
         paths = {name: scratch / str(side) / f"{index}.wav" for index, name in enumerate(recordings.paths)}
         for name, source in recordings.paths.items():
-            info, position = audio_info(source), 0
+            info = audio_info(source)
+            position = 0
             with write_blocks(paths[name], info.sample_rate) as write:
                 for block in read_blocks(source, info.sample_rate):
                     write(block[slice(*(max(round(share * info.samples) - position, 0) for share in (first, last)))])
                     position += len(block)
-        events, lengths = recordings.events.copy(), recordings.events.filename.map(recordings.durations)
-        for column in ("onset", "offset"):
-            events[column] = events[column].clip(first * lengths, last * lengths) - first * lengths
         durations = {name: seconds * (last - first) for name, seconds in recordings.durations.items()}
-        parts.append(Recordings(paths, durations, events[events.offset > events.onset].reset_index(drop=True)))
+        events = _between(recordings.events, recordings.durations, first, last)
+        unchecked = _between(recordings.unchecked, recordings.durations, first, last)
+        parts.append(Recordings(paths, durations, events, unchecked))
     return parts[0], parts[1]

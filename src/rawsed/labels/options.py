@@ -1,9 +1,9 @@
 """What the user can say about label files that do not explain themselves."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from rawsed.errors import InputError
+from rawsed.errors import InputError, OptionError
 
 ROLES = ("file", "onset", "offset", "duration", "label", "confidence", "channel", "low_hz", "high_hz", "valid")
 TIME_UNITS = {"s": "seconds", "ms": "milliseconds", "min": "minutes", "samples": "samples"}
@@ -39,3 +39,36 @@ def parse_columns(text: str) -> dict[str, str]:
     if NO_COLUMN not in (columns.get("offset", NO_COLUMN), columns.get("duration", NO_COLUMN)):
         raise InputError("give offset or duration, not both")
     return columns
+
+
+def _texts(given: object) -> list[str]:
+    """One value, or several."""
+    return [str(one) for one in given] if isinstance(given, Iterable) and not isinstance(given, str) else [str(given)]
+
+
+def read_options(
+    columns: str | Iterable[str] | Mapping[str, str | int] | None = None,
+    label_column: str | None = None,
+    time_unit: str | None = None,
+    ignore_label: str | Iterable[str] | None = None,
+    unlisted: str = "skip",
+    **unknown: object,
+) -> ReadOptions:
+    """From the commands' options for reading labels, which are the functions' keywords too."""
+    if unknown:
+        raise OptionError(f"{min(unknown)} is not an option")
+    if isinstance(columns, Mapping):
+        columns = [f"{role}={column}" for role, column in columns.items()]
+    try:
+        roles = parse_columns(",".join(_texts(columns))) if columns else {}
+    except InputError as error:
+        raise OptionError(f"--columns: {error}") from error
+    if label_column is not None and roles.setdefault("label", str(label_column)) != str(label_column):
+        raise OptionError("--label-column and --columns name different columns for the label.")
+    if time_unit not in (None, *TIME_UNITS):
+        raise OptionError(f"--time-unit should be one of {', '.join(TIME_UNITS)}, not {time_unit!r}")
+    if unlisted not in ("skip", "empty"):
+        raise OptionError(f"--unlisted should be skip or empty, not {unlisted!r}")
+    return ReadOptions(
+        roles, time_unit, () if ignore_label is None else tuple(_texts(ignore_label)), unlisted == "empty"
+    )

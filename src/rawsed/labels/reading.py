@@ -137,8 +137,10 @@ def _read_folder(folder: Path, options_for: Mapping[Path, ReadOptions]) -> tuple
     return _joined(folder, parts, passed_over), doubts
 
 
-def _without_ignored_classes(labels: Labels, names: tuple[str, ...], source: Path) -> Labels:
+def without_ignored_classes(labels: Labels, names: tuple[str, ...], source: Path) -> Labels:
     """Turn the events of these classes into ignored stretches, in which any class may be present."""
+    if not names:
+        return labels
     is_ignored = labels.events.event_label.replace("", UNNAMED_CLASS).isin(names)
     stretches = labels.events[is_ignored][COLUMNS].assign(event_label=EVERY_CLASS)
     return replace(
@@ -163,4 +165,4 @@ def read_labels(path: Path, options: ReadOptions = _AS_THEY_ARE, audio: Mapping[
         labels, doubts = _read_file(path, recording_named_by(text_name(path.name)), options_for[path])
         labels = replace(labels, notes=[f"{path}: {note}" for note in labels.notes])
     labels = settle_with_audio(labels, doubts, audio or {}, path)
-    return _without_ignored_classes(labels, options.ignored_labels, path) if options.ignored_labels else labels
+    return without_ignored_classes(labels, options.ignored_labels, path)

@@ -8,10 +8,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.grad import conv2d_weight
 
-from rawsed.models.architecture import Architecture
+from rawsed.models.contrast import LOWEST_HERTZ, NOMINAL_RATE, STEPS_PER_FRAME, analysis_window
 from rawsed.models.dispatch import full_precision
-from rawsed.models.extended import LOWEST_HERTZ, NOMINAL_RATE, STEPS_PER_FRAME, analysis_window
-from rawsed.models.log_mel import to_mel
+from rawsed.models.mel_scale import to_mel
 
 _OUTPUTS_PER_STEP = 4  # filter outputs whose power is averaged into one step
 
@@ -23,15 +22,15 @@ class GaborBank(nn.Module):
     that one learning rate suits every band.
     """
 
-    def __init__(self, sizes: Architecture) -> None:
+    def __init__(self, frame: int, bands: int) -> None:
         super().__init__()
-        self.stride = sizes.frame // (STEPS_PER_FRAME * _OUTPUTS_PER_STEP)
-        self.taps = round(analysis_window(sizes.frame) / 2 / self.stride) * self.stride
+        self.stride = frame // (STEPS_PER_FRAME * _OUTPUTS_PER_STEP)
+        self.taps = round(analysis_window(frame) / 2 / self.stride) * self.stride
         lowest, highest = to_mel(torch.tensor([LOWEST_HERTZ, NOMINAL_RATE / 2])).tolist()
-        self.spacing = (highest - lowest) / (sizes.bands + 1)
-        self.centres = nn.Parameter(lowest / self.spacing + torch.arange(1.0, sizes.bands + 1))  # in band spacings
-        self.log_widths = nn.Parameter(torch.zeros(sizes.bands))
-        self.log_floors = nn.Parameter(torch.zeros(sizes.bands))
+        self.spacing = (highest - lowest) / (bands + 1)
+        self.centres = nn.Parameter(lowest / self.spacing + torch.arange(1.0, bands + 1))  # in band spacings
+        self.log_widths = nn.Parameter(torch.zeros(bands))
+        self.log_floors = nn.Parameter(torch.zeros(bands))
 
     def filters(self) -> Tensor:
         """(2 * bands, taps): the cosine filters, then the sine ones."""
@@ -43,6 +42,10 @@ class GaborBank(nn.Module):
         envelope = envelope * (self.taps / envelope.sum(1, keepdim=True))
         phase = (shifted - 700) * radians * time
         return torch.cat([envelope * phase.cos(), envelope * phase.sin()])
+
+    def learned_filters(self) -> dict[str, Tensor]:
+        """The filters by kind, for the report."""
+        return dict(zip(("cosine", "sine"), self.filters().chunk(2), strict=True))
 
     def forward(self, waveforms: Tensor) -> Tensor:
         rounded = torch.is_autocast_enabled(waveforms.device.type)
@@ -74,7 +77,8 @@ class _PowerWithRoundedGradient(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, phases: Tensor, filters: Tensor) -> Tensor:
-        kept, powers = [], []
+        kept = []
+        powers = []
         for part in phases.split(len(phases) if phases.is_cuda else 1):  # one segment's outputs fit a CPU's cache
             outputs = _outputs(part, filters)
             kept.append(outputs.bfloat16())

@@ -20,7 +20,9 @@ def filtered_moments(waveforms: Tensor, filters: Tensor) -> Tensor:
     Over every position that touches the signal they follow from its sum and autocorrelation. The few
     positions that "same" padding leaves out are then subtracted.
     """
-    signal, weights, taps = waveforms.double(), filters.double(), filters.shape[1]
+    signal = waveforms.double()
+    weights = filters.double()
+    taps = filters.shape[1]
     size = 1 << (signal.shape[1] + taps).bit_length()
     power = torch.view_as_real(torch.fft.rfft(signal, size)).square().sum(0).sum(-1)
     lags = torch.arange(taps, device=signal.device)
@@ -34,7 +36,8 @@ def filtered_moments(waveforms: Tensor, filters: Tensor) -> Tensor:
 
 def depthwise(signals: Tensor, filters: Tensor) -> Tensor:
     """ "Same" correlation of (batch, channels, samples) with (channels, taps), as a block-Toeplitz product."""
-    samples, taps = signals.shape[2], filters.shape[1]
+    samples = signals.shape[2]
+    taps = filters.shape[1]
     blocks = functional.pad(pad_same(signals, taps), (0, 1 + -samples % taps)).reshape(
         signals.shape[0], len(filters), -1, taps
     )
@@ -52,13 +55,20 @@ class Lar(nn.Module):
 
     def __init__(self, frame: int, bands: int, branch_taps: tuple[int, ...] = (128,), squash: bool = False) -> None:
         super().__init__()
-        self.frame, self.squash, self.paired = frame, squash, len(branch_taps) == 1
+        self.frame = frame
+        self.squash = squash
+        self.paired = len(branch_taps) == 1
         self.stem = glorot(nn.Conv1d(1, bands, STEM_TAPS, bias=False))
         self.stem_norm = BatchNorm(bands)
         self.branches = nn.ModuleList(
             glorot(nn.Conv1d(bands, bands, taps, groups=bands, bias=False)) for taps in branch_taps
         )
         self.branch_norms = nn.ModuleList(BatchNorm(bands) for _ in branch_taps)
+
+    def learned_filters(self) -> dict[str, Tensor]:
+        """Each layer's (filters, taps) before batch norm, for the report."""
+        second = {f"layer_2_{weight.shape[2]}_taps": weight[:, 0] for weight in self.branches.parameters()}
+        return {"layer_1": self.stem.weight[:, 0], **second}
 
     def forward(self, waveforms: Tensor) -> Tensor:
         with full_precision(waveforms):

@@ -63,7 +63,8 @@ class BatchNorm(nn.BatchNorm1d):
 
     def scale_and_shift(self, moments: Tensor | None, count: int) -> tuple[Tensor, Tensor]:
         """The affine map for a batch of `count` values with this mean and variance, which count only in training."""
-        mean, variance = self.running_mean, self.running_var
+        mean = self.running_mean
+        variance = self.running_var
         if self.training and moments is not None:
             mean, variance = moments
             with torch.no_grad():

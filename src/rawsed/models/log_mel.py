@@ -10,12 +10,9 @@ from torch.nn import functional
 
 from rawsed.models.dispatch import full_precision, kernels_fit
 from rawsed.models.layers import correlate_strided
+from rawsed.models.mel_scale import to_mel
 
 _SPECTRUM_VALUES_IN_CACHE = 1 << 18
-
-
-def to_mel(hertz: Tensor) -> Tensor:
-    return 1127 * torch.log1p(hertz / 700)
 
 
 def mel_filters(sample_rate: int, fft_size: int, bands: int, lowest: float) -> Tensor:
@@ -42,7 +39,8 @@ class LogMel(nn.Module):
         centred: bool = False,
     ) -> None:
         super().__init__()
-        self.hop, self.fft_size = hop, fft_size
+        self.hop = hop
+        self.fft_size = fft_size
         lead = (window - hop) // 2 if centred else 0
         self.padding = (lead, fft_size - hop - lead)
         hann = functional.pad(torch.hann_window(window), (0, fft_size - window))

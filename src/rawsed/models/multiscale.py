@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rawsed.errors import InputError
-from rawsed.models.architecture import Architecture
-from rawsed.models.bodies import TimeConvolution
-from rawsed.models.head import Gru
+from rawsed.models.gru import Gru
 from rawsed.models.layers import BatchNorm, Dropout, glorot, pad_same
-from rawsed.models.network import Network
+from rawsed.models.network import Chain, Network
+from rawsed.models.spec import ModelSpec
+from rawsed.models.time_convolution import TimeConvolution
 
 SCALES = (1, 2, 3, 4)  # window lengths in frames
 GATE_THRESHOLD = 0.4
@@ -32,7 +32,9 @@ class Plain(nn.Module):
 
     def __init__(self, convolution: nn.Conv2d, pool: int = 3) -> None:
         super().__init__()
-        self.convolution, self.norm, self.pool = convolution, BatchNorm(convolution.out_channels), pool
+        self.convolution = convolution
+        self.norm = BatchNorm(convolution.out_channels)
+        self.pool = pool
 
     def forward(self, steps: Tensor) -> Tensor:
         return self.norm.rectify_and_pool(self.convolution(steps), self.pool)
@@ -92,7 +94,8 @@ class ElementBackEnd(nn.Module):
     def __init__(self, width: int, classes: int, dropout: float) -> None:
         super().__init__()
         self.convolution = nn.Sequential(_convolution(8 * width, 4 * width, bias=True), nn.ReLU(), Dropout(dropout))
-        self.attention, self.output = glorot(nn.Linear(4 * width, 4 * width)), glorot(nn.Linear(4 * width, classes))
+        self.attention = glorot(nn.Linear(4 * width, 4 * width))
+        self.output = glorot(nn.Linear(4 * width, classes))
 
     def forward(self, steps: Tensor) -> Tensor:
         features = self.convolution(steps).amax((2, 3))
@@ -102,11 +105,12 @@ class ElementBackEnd(nn.Module):
 class Elements(nn.Module):
     """The longest windows (batch, samples) to each network's ungated logits (networks, batch, classes)."""
 
-    def __init__(self, sizes: Architecture) -> None:
+    def __init__(self, spec: ModelSpec) -> None:
         super().__init__()
-        self.frame = sizes.frame
-        self.front_ends = nn.ModuleList(ElementFrontEnd(sizes.channels, sizes.frame) for _ in SCALES)
-        self.back_ends = nn.ModuleList(ElementBackEnd(sizes.channels, sizes.classes, sizes.dropout) for _ in SCALES)
+        self.frame = spec.frame
+        width = spec.settings.channels
+        self.front_ends = nn.ModuleList(ElementFrontEnd(width, spec.frame) for _ in SCALES)
+        self.back_ends = nn.ModuleList(ElementBackEnd(width, spec.classes, spec.settings.dropout) for _ in SCALES)
 
     def forward(self, windows: Tensor) -> Tensor:
         logits = []
@@ -171,26 +175,24 @@ class _EachWindow(nn.Module):
         return _each_window(self.network, windows)
 
 
-class MultiScale(Network):
+class MultiScale(Chain):
     """Its body is the element networks and its head is the activity detector that gates their mean."""
 
     body: Elements
     head: ActivityDetector
-    whole_segments = False
 
-    def __init__(self, sizes: Architecture) -> None:
-        if sizes.frame < _SMALLEST_FRAME:
-            raise InputError(f"MULTISCALE needs frames of at least {_SMALLEST_FRAME} samples, not {sizes.frame}")
-        super().__init__(sizes, CentredWindows(sizes.frame), Elements(sizes), ActivityDetector())
-        self.context = SCALES[-1] // 2
+    def __init__(self, spec: ModelSpec) -> None:
+        if spec.frame < _SMALLEST_FRAME:
+            raise InputError(f"MULTISCALE needs frames of at least {_SMALLEST_FRAME} samples, not {spec.frame}")
+        super().__init__(CentredWindows(spec.frame), Elements(spec), ActivityDetector())
 
     def forward(self, waveforms: Tensor) -> Tensor:
         return torch.logit(_each_window(self._gated, self.front_end(waveforms)).float(), 1e-7)
 
     def activity_network(self) -> Network:
         """The activity detector alone, as a network with one class."""
-        network = Network(self.architecture, self.front_end, nn.Identity(), _EachWindow(self.head))
-        network.context, network.whole_segments = self.context, self.whole_segments
+        network = Chain(self.front_end, nn.Identity(), _EachWindow(self.head))
+        network.spec = self.spec
         return network
 
     def _gated(self, windows: Tensor) -> Tensor:

@@ -1,28 +1,28 @@
-"""A model is a front end, a body and a head."""
+"""What rawsed knows of a network."""
 
 from torch import Tensor, nn
 
-from rawsed.models.architecture import Architecture
+from rawsed.models.spec import ModelSpec
 
 
 class Network(nn.Module):
-    """Maps waveforms (batch, samples) to logits (batch, samples / hop, classes).
+    """Maps waveforms (batch, samples) to logits (batch, samples / spec.frame, classes).
 
-    Frame i describes samples [i * hop, (i + 1) * hop).
+    Frame i describes the samples from i * spec.frame up to the next frame's. Any torch module can serve: building it
+    through the registry gives it its `spec`.
     """
 
-    whole_segments = True  # whether short input is padded to a segment, as in the thesis, or only to a frame
+    spec: ModelSpec
 
-    def __init__(self, architecture: Architecture, front_end: nn.Module, body: nn.Module, head: nn.Module) -> None:
+
+class Chain(Network):
+    """A front end, a body and a head, one after another."""
+
+    def __init__(self, front_end: nn.Module, body: nn.Module, head: nn.Module) -> None:
         super().__init__()
-        self.architecture = architecture
-        self.sample_rate, self.hop = architecture.sample_rate, architecture.frame
-        self.context = architecture.segment // self.hop // 8  # frames at a segment's ends that lack context
-        self.front_end, self.body, self.head = front_end, body, head
+        self.front_end = front_end
+        self.body = body
+        self.head = head
 
     def forward(self, waveforms: Tensor) -> Tensor:
         return self.head(self.body(self.front_end(waveforms)))
-
-    def padded_length(self, samples: int) -> int:
-        """The input length that a stretch of at most one segment is padded to."""
-        return self.architecture.segment if self.whole_segments else -(-samples // self.hop) * self.hop

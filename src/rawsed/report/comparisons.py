@@ -1,7 +1,6 @@
-"""The thesis's three questions, answered by paired differences with bootstrap intervals."""
+"""The thesis's three questions, and any model against its baseline, as paired differences with intervals."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,16 +18,21 @@ class Question:
     title: str
     first: str
     second: str
-    partner: Callable[[str, int], tuple[str, int]]  # from a first member's model and frame to the second's
+    keyword: str | None = None  # of `register_model`, which names a model's partner. None pairs frames 64 and 256
+
+    def partner(self, run: Run) -> tuple[str | None, int]:
+        """The model and frame that the run is compared with."""
+        if self.keyword:
+            return run.partners.get(self.keyword), run.frame
+        return run.model if run.frame == 64 else None, 256
 
 
 QUESTIONS = (
-    Question(
-        "Raw against log-mel", "raw input", "log-mel input", lambda model, frame: (model.replace("RAW", "LOG"), frame)
-    ),
-    Question("Small frames", "frame 64", "frame 256", lambda model, frame: (model, 256 if frame == 64 else frame)),
-    Question("1D against 2D", "the 1D body", "the 2D body", lambda model, frame: (model.replace("1D", "2D"), frame)),
+    Question("Raw against log-mel", "raw input", "log-mel input", "log_mel_twin"),
+    Question("Small frames", "frame 64", "frame 256"),
+    Question("1D against 2D", "the 1D body", "the 2D body", "twin_2d"),
 )
+_BASELINE = Question("Against its baseline", "the model", "its baseline", "baseline")
 
 
 def with_seeds_redrawn(samples: np.ndarray) -> np.ndarray:
@@ -46,27 +50,41 @@ def _difference(first: list[Run], second: list[Run], metric: str) -> tuple[float
     return float(np.mean(values)), with_seeds_redrawn(ours - theirs)
 
 
+def _pairs(question: Question, groups: dict[Setting, list[Run]]) -> dict[Setting, Setting]:
+    """Partners have the same frame and epochs. Only a baseline that has no such run may be another of its model's."""
+    pairs = {}
+    for setting, (run, *_) in groups.items():
+        model, frame = question.partner(run)
+        candidates = [other for other in groups if other[0] == model]
+        alike = [other for other in candidates if other[1:] == (frame, run.epochs)]
+        if chosen := alike or (candidates if question is _BASELINE else []):
+            pairs[setting] = chosen[0]
+    return pairs
+
+
+def _row(question: Question, pair: str, metric: str, value: float, samples: np.ndarray) -> tuple[object, ...]:
+    low, high = interval(samples)
+    ahead = question.first if low > 0 else question.second
+    verdict = "no clear difference" if low <= 0 <= high else f"{ahead} is ahead"
+    return question.title, pair, metric, value, low, high, verdict
+
+
 def compare(runs: list[Run]) -> pd.DataFrame:
     """One row per question, metric and pair, and one for the mean of the pairs. Continued runs are not in that mean."""
     groups: dict[Setting, list[Run]] = defaultdict(list)
     for run in runs:
         if run.details:
             groups[run.model, run.frame, run.epochs].append(run)
+    continued = {one for one in groups for other in groups if other[:2] == one[:2] and other < one}
     rows = []
-    for question in QUESTIONS:
-        partners = {setting: (*question.partner(*setting[:2]), setting[2]) for setting in groups}
-        pairs = [(one, other) for one, other in partners.items() if other != one and other in groups]
-        for metric in METRICS if pairs else ():
-            found, shortest = {}, []
-            for one, other in pairs:
-                name = f"{groups[one][0].label} minus {groups[other][0].label}"
-                found[name] = _difference(groups[one], groups[other], metric)
-                if one == min(setting for setting in groups if setting[:2] == one[:2]):
-                    shortest.append(found[name])
-            values, samples = zip(*shortest, strict=True)
-            for name, (value, drawn) in ({ALL_PAIRS: (float(np.mean(values)), np.mean(samples, 0))} | found).items():
-                low, high = interval(drawn)
-                ahead = question.first if low > 0 else question.second
-                verdict = "no clear difference" if low <= 0 <= high else f"{ahead} is ahead"
-                rows.append((question.title, name, metric, value, low, high, verdict))
+    for question in (*QUESTIONS, _BASELINE):
+        pairs = _pairs(question, groups)
+        for metric in METRICS:
+            found = {one: _difference(groups[one], groups[other], metric) for one, other in pairs.items()}
+            if question in QUESTIONS and (counted := [found[one] for one in pairs if one not in continued]):
+                values, samples = zip(*counted, strict=True)
+                rows.append(_row(question, ALL_PAIRS, metric, float(np.mean(values)), np.mean(samples, 0)))
+            for one, other in pairs.items():
+                pair = f"{groups[one][0].label} minus {groups[other][0].label}"
+                rows.append(_row(question, pair, metric, *found[one]))
     return pd.DataFrame(rows, columns=["question", "pair", "metric", "difference", "low", "high", "verdict"])

@@ -1,6 +1,8 @@
 """What all of the report's figures share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from rawsed.files import atomic
-from rawsed.models.names import MODELS
+from rawsed.models.registry import BUILT_IN
 from rawsed.report.results import Run
 
 # Class and file names are text, never mathematics.
@@ -23,15 +25,18 @@ class Picture:
     sound: bytes = b""  # MP3
 
 
-def colour(model: str) -> Any:
-    return matplotlib.colormaps["tab10"](MODELS.index(model))
+def colours(models: Iterable[str]) -> dict[str, Any]:
+    """The built-in models keep theirs from study to study. Others get the lighter shades."""
+    shades = list(map(tuple, matplotlib.colormaps["tab20"](range(20))))
+    names = dict.fromkeys([*BUILT_IN, *models])
+    return dict(zip(names, cycle([*shades[::2], *shades[1::2]]), strict=False))
 
 
 def line_style(run: Run, runs: list[Run]) -> dict[str, Any]:
     """The model's colour: dashed at frame 64, and dotted for a continued run or a later stage."""
     earlier = sum((one.model, one.frame) == (run.model, run.frame) and one.epochs < run.epochs for one in runs)
     dashes = (0, (1, earlier)) if earlier else "--" if run.frame == 64 else "-"
-    return {"color": colour(run.model), "linestyle": dashes, "label": run.label}
+    return {"color": run.colour, "linestyle": dashes, "label": run.label}
 
 
 def panels(rows: int = 1, columns: int = 1, height: float = 4.2, **options: Any) -> tuple[Figure, Any]:

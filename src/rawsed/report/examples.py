@@ -11,26 +11,30 @@ from scipy.signal import stft
 
 from rawsed.audio.reading import read_audio
 from rawsed.detection.decoding import Decoder
+from rawsed.detection.model_header import post_processing_of
 from rawsed.detection.scores import Scores
-from rawsed.detection.smoothing import block_smoothing
-from rawsed.labels.frames import event_spans, frame_targets
 from rawsed.labels.recordings import Recordings
-from rawsed.models.architecture import THESIS_RATE
+from rawsed.models.spec import DEFAULT_RATE
 from rawsed.report.drawing import Picture, panels, save
 from rawsed.report.results import Run
+from rawsed.training.targets import event_spans, frame_targets
 
-_SECONDS, _OF_EACH_KIND = 10.0, 2
+_SECONDS = 10.0
+_OF_EACH_KIND = 2
 _KINDS = {"good": "Among the best", "missed": "Among the worst misses", "false": "Among the worst false alarms"}
 
 
-def _excerpts(scores: Scores, events: pd.DataFrame, threshold: float) -> pd.DataFrame:
+def _excerpts(scores: Scores, events: pd.DataFrame, thresholds: list[float]) -> pd.DataFrame:
     """Each 10 s of each recording, with its seconds missed, falsely found, and right less wrong."""
-    rows, own, step = [], events.groupby("filename").indices, max(round(_SECONDS / scores.hop), 1)
+    rows = []
+    own = events.groupby("filename").indices
+    step = max(round(_SECONDS / scores.hop), 1)
     for name, values in scores.values.items():
-        spans = event_spans(events.iloc[own.get(name, [])], scores.classes, THESIS_RATE)
-        truth = frame_targets(spans, 0, len(values), round(scores.hop * THESIS_RATE), len(scores.classes)) > 0
+        spans = event_spans(events.iloc[own.get(name, [])], scores.classes, DEFAULT_RATE)
+        truth = frame_targets(spans, 0, len(values), round(scores.hop * DEFAULT_RATE), len(scores.classes)) > 0
         for first in range(0, max(int(scores.durations[name] / scores.hop) - step // 2, 1), step):
-            found, true = values[first : first + step] >= threshold, truth[first : first + step]
+            found = values[first : first + step] >= thresholds
+            true = truth[first : first + step]
             right, missed, false = (scores.hop * part.sum() for part in (found & true, true & ~found, found & ~true))
             rows.append(
                 (name, first * scores.hop, right and max(right - 3 * (missed + false), 1e-3 * right), missed, false)
@@ -40,20 +44,21 @@ def _excerpts(scores: Scores, events: pd.DataFrame, threshold: float) -> pd.Data
 
 def _as_mp3(sound: np.ndarray) -> bytes:
     encoded = io.BytesIO()
-    soundfile.write(encoded, 0.7 * sound / max(np.abs(sound).max(), 1e-9), THESIS_RATE, format="MP3")
+    soundfile.write(encoded, 0.7 * sound / max(np.abs(sound).max(), 1e-9), DEFAULT_RATE, format="MP3")
     return encoded.getvalue()
 
 
-def example_pictures(run: Run, test: Recordings, smoothing: float, threshold: float, folder: Path) -> Iterator[Picture]:
-    stored = Scores.load(Path(run.scores or "", "unfiltered.npz"))
-    scores = block_smoothing(smoothing, stored.hop).of(stored)
-    tables = {"reference": test.events, "detected": Decoder(scores).at(threshold)}
-    excerpts = _excerpts(scores, test.events, threshold)
+def example_pictures(run: Run, test: Recordings, folder: Path) -> Iterator[Picture]:
+    smoothing, rules = post_processing_of(run.evaluated)
+    thresholds = [rule.threshold for rule in rules]
+    scores = smoothing.of(Scores.load(Path(run.scores or "", "unfiltered.npz")))
+    tables = {"reference": test.events, "detected": Decoder(scores).events(rules)}
+    excerpts = _excerpts(scores, test.events, thresholds)
     for kind, title in _KINDS.items():
         chosen = excerpts[excerpts[kind] > 0].nlargest(_OF_EACH_KIND, kind)
         for number, (name, start) in enumerate(zip(chosen.name, chosen.start, strict=True), 1):
-            sound = read_audio(test.paths[name], THESIS_RATE, start, _SECONDS)
-            end = start + len(sound) / THESIS_RATE
+            sound = read_audio(test.paths[name], DEFAULT_RATE, start, _SECONDS)
+            end = start + len(sound) / DEFAULT_RATE
             shown = {
                 side: one[(one.filename == name) & (one.offset > start) & (one.onset < end)]
                 for side, one in tables.items()
@@ -63,13 +68,15 @@ def example_pictures(run: Run, test: Recordings, smoothing: float, threshold: fl
                 3, 1, 4.4 + 0.35 * len(classes), sharex=True, height_ratios=(2, 1.4, 0.35 * len(classes) + 0.2)
             )
             decibels = 20 * np.log10(np.abs(stft(np.pad(sound, (0, 512)), nperseg=512)[2]) + 1e-9)
-            extent = (start, end + 512 / THESIS_RATE, 0, THESIS_RATE / 2000)
+            extent = (start, end + 512 / DEFAULT_RATE, 0, DEFAULT_RATE / 2000)
             top.imshow(decibels, "magma", origin="lower", aspect="auto", extent=extent, vmin=decibels.max() - 70)
             top.set_ylabel("Frequency (kHz)")
             frames = np.arange(int(start / scores.hop), min(int(end / scores.hop) + 1, len(scores.values[name])))
             for row, label in enumerate(classes):
                 if label in scores.classes:
-                    own_scores = scores.values[name][frames, scores.classes.index(label)]
+                    column = scores.classes.index(label)
+                    own_scores = scores.values[name][frames, column]
+                    middle.axhline(thresholds[column], color=f"C{row}", linewidth=0.6, linestyle=":")
                     middle.stairs(
                         own_scores, np.append(frames, frames[-1] + 1) * scores.hop, color=f"C{row}", baseline=None
                     )
@@ -77,7 +84,6 @@ def example_pictures(run: Run, test: Recordings, smoothing: float, threshold: fl
                     own = shown[side][shown[side].event_label == label]
                     spans = list(zip(own.onset, own.offset - own.onset, strict=True))
                     bottom.broken_barh(spans, (lane, 0.34), facecolor=fill, edgecolor=f"C{row}")
-            middle.axhline(threshold, color="black", linewidth=0.6, linestyle=":")
             middle.set(ylabel="Score (0 to 1)", ylim=(-0.03, 1.03))
             bottom.set_yticks(range(len(classes)), classes)
             bottom.set(xlabel="Time (s)", xlim=(start, end), ylim=(max(len(classes), 1) - 0.5, -0.5))

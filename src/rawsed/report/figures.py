@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rawsed.report.drawing import Picture, colour, legend, line_style, panels, save
+from rawsed.report.drawing import Picture, legend, line_style, panels, save
 from rawsed.report.results import Run, interval
 from rawsed.report.wording import heading
 
@@ -38,7 +38,7 @@ def overview(runs: list[Run]) -> Figure:
     figure, row = panels(1, 3, 1.2 + 0.26 * len(runs), sharey=True)
     for axes, metric in zip(row, ("psds_thesis", "segment_f1_micro", "event_f1_micro"), strict=True):
         values = [run.metrics["unfiltered"][metric] for run in runs]
-        axes.barh([run.label for run in runs], values, color=[colour(run.model) for run in runs])
+        axes.barh([run.label for run in runs], values, color=[run.colour for run in runs])
         axes.hlines(
             range(len(runs)), *zip(*(interval(run.details["bootstrap"][metric]) for run in runs), strict=True), "black"
         )
@@ -84,7 +84,7 @@ def filtered_audio(runs: list[Run]) -> Figure:
     figure, (row,) = panels(1, len(bands), 1.2 + 0.26 * len(runs), sharex=True, sharey=True, squeeze=False)
     for axes, band in zip(row, bands, strict=True):
         changes = [run.metrics[band]["psds_thesis"] - run.metrics["unfiltered"]["psds_thesis"] for run in runs]
-        axes.barh([run.label for run in runs], changes, color=[colour(run.model) for run in runs])
+        axes.barh([run.label for run in runs], changes, color=[run.colour for run in runs])
         axes.axvline(0, color="black", linewidth=0.8)
         axes.set(xlabel=f"Change in PSDS (thesis) after the {band} filter", ylim=(len(runs) - 0.4, -0.6))
     return figure
@@ -118,9 +118,7 @@ def class_distribution(events: dict[str, pd.DataFrame], folder: Path) -> Picture
 def run_summary(run: Run, folder: Path) -> Picture:
     figure, (row,) = panels(1, 1 + bool(run.details), 4 if run.details else 2.8, squeeze=False)
     for split, dashes in (("train", "-"), ("validation", "--")):
-        row[0].plot(
-            run.history.epoch, run.history[f"{split}_loss"], dashes, color=colour(run.model), marker=".", label=split
-        )
+        row[0].plot(run.history.epoch, run.history[f"{split}_loss"], dashes, color=run.colour, marker=".", label=split)
     row[0].set(xlabel="Epoch", ylabel="Loss (nats)")
     row[0].locator_params("x", integer=True)
     row[0].legend(frameon=False)
@@ -135,7 +133,8 @@ def run_summary(run: Run, folder: Path) -> Picture:
 
 def study_figures(runs: list[Run], folder: Path) -> Iterator[Picture]:
     """The figures that these runs, which share a seed, can fill."""
-    scored, heard = [run for run in runs if run.details], [run for run in runs if "non_target" in run.metrics]
+    scored = [run for run in runs if run.details]
+    heard = [run for run in runs if "non_target" in run.metrics]
     twice = [run for run in scored if sum((one.model, one.frame) == (run.model, run.frame) for one in scored) > 1]
     filtered = [run for run in scored if {"lowpass", "highpass"} & set(run.metrics)]
     roc_axes = {"xlim": (0, 100), "xlabel": "False alarms per hour and class", "ylabel": "Share of events found"}

@@ -10,27 +10,22 @@ from rawsed.audio.filters import apply_taps
 from rawsed.detection.model_file import load
 from rawsed.files import write_text
 from rawsed.labels.writing import format_rows
-from rawsed.models.catalogue import build
-from rawsed.models.gabor import GaborBank
-from rawsed.models.lar import Lar
 from rawsed.models.log_mel import LogMel
 from rawsed.models.network import Network
-from rawsed.report.drawing import Picture, colour, panels, save
+from rawsed.models.user_code import import_code
+from rawsed.report.drawing import Picture, panels, save
 from rawsed.report.results import Run
+from rawsed.training.networks import untrained
 
-_RESPONSE_BINS, _RANGE_DB, _FILTERS_SHOWN = 1024, 40, 4
+_RESPONSE_BINS = 1024
+_RANGE_DB = 40
+_FILTERS_SHOWN = 4
 
 
 def fir_coefficients(network: Network) -> dict[str, np.ndarray]:
-    """Each layer's (filters, taps), before batch norm. A network's kernels correlate, so they are reversed."""
-    front_end = network.front_end
-    if isinstance(front_end, GaborBank):
-        kernels = dict(zip(("cosine", "sine"), front_end.filters().chunk(2), strict=True))
-    else:
-        assert isinstance(front_end, Lar)
-        second = {f"layer_2_{weight.shape[2]}_taps": weight[:, 0] for weight in front_end.branches.parameters()}
-        kernels = {"layer_1": front_end.stem.weight[:, 0], **second}
-    return {name: taps.detach().numpy()[:, ::-1] for name, taps in kernels.items()}
+    """Each layer's (filters, taps), if the front end tells them. Networks correlate, so they are reversed."""
+    tell = getattr(getattr(network, "front_end", None), "learned_filters", dict)
+    return {name: taps.detach().numpy()[:, ::-1] for name, taps in tell().items()}
 
 
 def _responses(taps: np.ndarray) -> np.ndarray:
@@ -44,14 +39,14 @@ def _by_centre(taps: np.ndarray) -> np.ndarray:
 
 
 def _response_picture(run: Run, trained: Network, folder: Path) -> Picture:
-    torch.manual_seed(run.seed)
-    states = {"before training": fir_coefficients(build(trained.architecture)), "after": fir_coefficients(trained)}
+    before = untrained(trained.spec, run.seed)
+    states = {"before training": fir_coefficients(before), "after": fir_coefficients(trained)}
     layers = [name for name in states["after"] if name != "sine"]
     figure, grid = panels(2, len(layers), 5.5, sharex=True, sharey=True, squeeze=False)
     for row, (when, filters) in zip(grid, states.items(), strict=True):
         for axes, layer in zip(row, layers, strict=True):
             taps = filters[layer]
-            extent = (0, len(taps), 0, trained.sample_rate / 2000)
+            extent = (0, len(taps), 0, trained.spec.sample_rate / 2000)
             image = axes.imshow(
                 _responses(taps[_by_centre(taps)]).T,
                 origin="lower",
@@ -70,15 +65,17 @@ def _response_picture(run: Run, trained: Network, folder: Path) -> Picture:
 
 @torch.no_grad()
 def _output_pictures(run: Run, network: Network, sound: np.ndarray, folder: Path) -> Iterator[Picture]:
-    rate, sizes, first = network.sample_rate, network.architecture, next(iter(fir_coefficients(network).values()))
-    sound = np.pad(sound, (0, -len(sound) % sizes.frame))
-    time, order = np.arange(len(sound)) / rate, _by_centre(first)
+    rate = network.spec.sample_rate
+    first = next(iter(fir_coefficients(network).values()))
+    sound = np.pad(sound, (0, -len(sound) % network.spec.frame))
+    time = np.arange(len(sound)) / rate
+    order = _by_centre(first)
     figure, column = panels(1 + _FILTERS_SHOWN, 1, 6, sharex=True)
     column[0].plot(time, sound, color="slategrey", linewidth=0.4)
     column[0].set_title("Input", loc="left", fontsize=9)
     for axes, index in zip(column[1:], order[np.linspace(0, len(order) - 1, _FILTERS_SHOWN).astype(int)], strict=True):
         response = _responses(first[[index]])[0]
-        axes.plot(time, apply_taps(sound, first[index]), color=colour(run.model), linewidth=0.4)
+        axes.plot(time, apply_taps(sound, first[index]), color=run.colour, linewidth=0.4)
         axes.set_title(
             f"Filter {index}, peak at {response.argmax() / len(response) * rate / 2:.0f} Hz", loc="left", fontsize=9
         )
@@ -89,8 +86,8 @@ def _output_pictures(run: Run, network: Network, sound: np.ndarray, folder: Path
     )
     waveform = torch.from_numpy(sound)[None]
     views = [
-        (network.front_end, "Learned channel", "Activation"),
-        (LogMel(rate, 256, sizes.bands), "Mel band", "Level (dB)"),
+        (network.get_submodule("front_end"), "Learned channel", "Activation"),
+        (LogMel(rate, 256, len(first)), "Mel band", "Level (dB)"),
     ]
     figure, row = panels(1, 2, 3.6)
     for axes, (front_end, band, unit) in zip(row, views, strict=True):
@@ -107,9 +104,12 @@ def _output_pictures(run: Run, network: Network, sound: np.ndarray, folder: Path
 
 def front_end_figures(runs: list[Run], sound: np.ndarray, folder: Path, filters_folder: Path) -> Iterator[Picture]:
     """Export every learned front end's filters, draw each model's last, and look closely at the first of those."""
-    networks = {
-        run.name: load(Path(run.folder, "model.safetensors"), "cpu").network for run in runs if "RAW" in run.model
-    }
+    networks = {}
+    for run in runs:
+        import_code(run.code)
+        network = load(Path(run.folder, "model.safetensors"), "cpu").network
+        if fir_coefficients(network):
+            networks[run.name] = network
     for name, network in networks.items():
         for layer, taps in fir_coefficients(network).items():
             rows = ([f"{value:.9g}" for value in row] for row in taps)

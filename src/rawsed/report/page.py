@@ -6,6 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from rawsed.errors import name_some
 from rawsed.files import write_text
 from rawsed.report.wording import heading, readable
 
@@ -16,6 +17,7 @@ def write_page(path: Path, **content: Any) -> None:
     environment.filters |= {
         "base64": lambda data: base64.b64encode(data).decode(),
         "heading": heading,
+        "name_some": name_some,
         "readable": readable,
     }
     write_text(path, environment.get_template("page.html").render(content))

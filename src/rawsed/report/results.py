@@ -1,6 +1,7 @@
 """The runs' files, gathered into long tables."""
 
 import json
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,11 +20,15 @@ class Run:
     frame: int
     epochs: int
     seed: int
-    folder: str
-    evaluation: str
+    stage: int | None
+    family: str  # of its recipe
+    partners: dict[str, str]  # the models to compare it with, by the keyword of `register_model` that named them
+    code: str | None  # the user's file or module that registers its model
     tracking: dict[str, Any]
-    scores: str | None = None
-    stage: int | None = None
+    folder: str
+    scores: str | None
+    evaluation: str
+    colour: Any = "black"
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -42,17 +47,29 @@ class Run:
         return json.loads(Path(self.folder, "facts.json").read_text())
 
     @cached_property
-    def _evaluated(self) -> dict[str, Any]:
+    def evaluated(self) -> dict[str, Any]:
         return json.loads(Path(self.evaluation).read_text())
 
     @property
     def metrics(self) -> dict[str, dict[str, float]]:
-        return self._evaluated["metrics"]
+        return self.evaluated["metrics"]
 
     @property
     def details(self) -> dict[str, Any]:
         """Curves, confusions and bootstrap samples on the unfiltered test set. Empty if the run has none."""
-        return self._evaluated.get("details", {}).get("unfiltered", {})
+        return self.evaluated.get("details", {}).get("unfiltered", {})
+
+
+def setup_differences(runs: list[Run]) -> dict[str, dict[str, list[str]]]:
+    """For the device, the precision and each library in which runs differ, the runs by their value."""
+    differences = {}
+    for fact in dict.fromkeys(name for run in runs for name in run.facts if name != "parameters"):
+        by_value = defaultdict(list)
+        for run in runs:
+            by_value[run.facts.get(fact, "none")].append(run.name)
+        if len(by_value) > 1:
+            differences[fact] = dict(by_value)
+    return differences
 
 
 def interval(samples: np.ndarray) -> tuple[float, float]:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rawsed.models.names import THESIS_MODELS
-from rawsed.report.results import SETTING
+from rawsed.report.results import SETTING, Run
 
 _OVERVIEW = [
     "psds_thesis",
@@ -39,7 +38,8 @@ def wide(results: pd.DataFrame, condition: str) -> pd.DataFrame:
 
 
 def _beside(ours: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
-    theirs, columns = published.reindex(ours.index).dropna(axis=1, how="all"), {}
+    theirs = published.reindex(ours.index).dropna(axis=1, how="all")
+    columns = {}
     for metric in ours:
         columns[metric] = ours[metric]
         if metric in theirs:
@@ -47,8 +47,11 @@ def _beside(ours: pd.DataFrame, published: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).reset_index()
 
 
-def _thesis_tables(results: pd.DataFrame, curves: pd.DataFrame, published: pd.DataFrame, epochs: int) -> list[Table]:
-    tables, published = [], published.dropna().astype({"frame": int, "epochs": int})
+def _thesis_tables(
+    results: pd.DataFrame, curves: pd.DataFrame, published: pd.DataFrame, epochs: int, others: set[tuple[object, ...]]
+) -> list[Table]:
+    tables = []
+    published = published.dropna().astype({"frame": int, "epochs": int})
 
     def add(number: str, title: str, rows: pd.DataFrame, condition: str = "unfiltered", note: str = "") -> None:
         if len(rows):
@@ -58,10 +61,11 @@ def _thesis_tables(results: pd.DataFrame, curves: pd.DataFrame, published: pd.Da
     minutes = curves.groupby(SETTING, sort=False).train_seconds.mean().div(60).to_frame("minutes_per_epoch")
     add("5.1", "Training time", minutes, "training", "The published times are for full-size epochs on a Tesla P40.")
     if len(plain := wide(results, "unfiltered")):
-        runs, overview_columns = plain.index.to_frame(), [*_OVERVIEW, *plain.filter(regex=r"^psds._exact$")]
+        runs = plain.index.to_frame()
+        overview_columns = [*_OVERVIEW, *plain.filter(regex=r"^psds._exact$")]
         by_class = [*plain.filter(like="class_f1/"), "class_f1_mean", "class_f1_std"]
         for frame, overview, classes in ((64, "5.2", "5.3"), (256, "5.4", "5.5")):
-            chosen = plain[(runs.frame == frame) & (runs.epochs == epochs)]
+            chosen = plain[(runs.frame == frame) & (runs.epochs == epochs) & ~plain.index.isin(others)]
             add(overview, f"Frame {frame}, {epochs} epochs", chosen[overview_columns])
             add(classes, f"Class F1 at frame {frame}", chosen[by_class])
         add("5.6", "Continued training", plain[runs.duplicated(["model", "frame"], keep=False)][overview_columns])
@@ -69,12 +73,9 @@ def _thesis_tables(results: pd.DataFrame, curves: pd.DataFrame, published: pd.Da
         note = "Tuned F1 has thresholds chosen on validation; the upper bound and the thesis, on the test set. "
         note += "These criteria are loose: a weak model can score well at a threshold that keeps it always on."
         add("5.10", "Tuned thresholds", tuned, note=note)
-        if len(own := plain[~runs.model.isin(THESIS_MODELS)]):
-            tables.append(
-                Table(
-                    "own_models", "LOGX and RAWX, scored like the thesis's models", own[overview_columns].reset_index()
-                )
-            )
+        if len(own := plain[plain.index.isin(others)][overview_columns]):
+            note = "Models with the augmented recipe are scored with the post-processing that they tuned on validation."
+            tables.append(Table("own_models", "Runs outside the thesis's tables", own.reset_index(), note))
     for number, condition, title in (("5.7", "lowpass", "Low-passed audio"), ("5.8", "highpass", "High-passed audio")):
         if len(filtered := wide(results, condition)):
             changes = [(filtered[_FILTERED] - plain[_FILTERED]).add_suffix("_change")] if len(plain) else []
@@ -85,30 +86,27 @@ def _thesis_tables(results: pd.DataFrame, curves: pd.DataFrame, published: pd.Da
     return sorted(tables, key=lambda table: int(table.name[8:]) if table.name.startswith("table_5.") else 99)
 
 
-def _multiscale_tables(results: pd.DataFrame, published: pd.DataFrame) -> list[Table]:
-    own = results[results.model == "MULTISCALE"]
-    if own.empty:
-        return []
-    ours, theirs = (rows.pivot_table("value", "condition", "metric") for rows in (own, published))
-    variants = _beside(ours.loc[_VARIANTS, _MACRO], theirs)
-    stages = ours[ours.index.str.startswith("stage_")][[*_MACRO, "activity_f1"]].reset_index()
+def _multiscale_tables(model: str, results: pd.DataFrame, published: pd.DataFrame) -> list[Table]:
+    ours = results[results.model == model].pivot_table("value", "condition", "metric")
+    theirs = published.pivot_table("value", "condition", "metric")
+    variants = _beside(ours.reindex(index=_VARIANTS, columns=_MACRO).dropna(), theirs)
+    stages = ours[ours.index.str.startswith("stage_")].reindex(columns=[*_MACRO, "activity_f1"]).reset_index()
+    name = model.lower()
     return [
-        Table(
-            "multiscale_table_2",
-            "Multi-scale Table 2",
-            variants,
-            "Published values are on DCASE 2019's validation set.",
-        ),
-        Table(
-            "multiscale_stages",
-            "Multi-scale system after each stage",
-            stages,
-            "Stages 1 to 3 use VarGap's post-processing.",
-        ),
+        Table(f"{name}_table_2", f"{model}: Table 2", variants, "Published values are on DCASE 2019's validation set."),
+        Table(f"{name}_stages", f"{model} after each stage", stages, "Stages 1 to 3 use VarGap's post-processing."),
     ]
 
 
-def study_tables(results: pd.DataFrame, curves: pd.DataFrame, epochs: int) -> list[Table]:
-    """The tables that these results can fill. `epochs` is the length of the runs that were not continued."""
+def study_tables(runs: list[Run], results: pd.DataFrame, curves: pd.DataFrame, epochs: int) -> list[Table]:
+    """The tables that these results can fill. `epochs` is the length of the thesis's runs that were not continued."""
     published = pd.read_csv(_PUBLISHED)
-    return _thesis_tables(results, curves, published, epochs) + _multiscale_tables(results, published)
+    thesis = {(run.model, run.frame) for run in runs if run.family == "thesis" and run.epochs == epochs}
+    tabled = {(model, frame) for model, frame in thesis if frame in (64, 256)}
+    others: set[tuple[object, ...]] = {
+        (run.model, run.frame, run.epochs) for run in runs if (run.model, run.frame) not in tabled
+    }
+    tables = _thesis_tables(results, curves, published, epochs, others)
+    for model in dict.fromkeys(run.model for run in runs if run.stage is not None):
+        tables += _multiscale_tables(model, results, published)
+    return tables

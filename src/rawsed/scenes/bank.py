@@ -12,7 +12,7 @@ from rawsed.files import content_hash
 from rawsed.scenes.bank_layout import role_folder, split_folder
 
 _OPEN_ENDS = re.compile(r"(_nOn)?(_nOff)?$")
-Sources = dict[str, list[Path]]
+SoundFiles = dict[str, list[Path]]
 
 
 def class_of(folder_name: str) -> str:
@@ -26,7 +26,7 @@ def open_ends(source: Path) -> tuple[bool, bool]:
     return any(mark[0] for mark in marks), any(mark[1] for mark in marks)
 
 
-def _sources(folder: Path, required: bool) -> Sources:
+def _sources(folder: Path, required: bool) -> SoundFiles:
     sources = defaultdict(list)
     for path in find_audio(folder) if folder.is_dir() else []:
         if path.parent.parent != folder:
@@ -41,9 +41,9 @@ def _sources(folder: Path, required: bool) -> Sources:
 class BankSplit:
     root: Path
     name: str
-    targets: Sources
-    non_targets: Sources
-    backgrounds: Sources
+    targets: SoundFiles
+    non_targets: SoundFiles
+    backgrounds: SoundFiles
 
     @classmethod
     def open(cls, bank: Path, split: str) -> "BankSplit":

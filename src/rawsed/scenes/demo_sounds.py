@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.signal import butter, fftconvolve, sosfilt
 
 RATE = 24_000
-Sound = Callable[[np.ndarray, Generator], np.ndarray]  # from each sample's time in seconds
+Waveform = Callable[[np.ndarray, Generator], np.ndarray]  # from each sample's time in seconds
 
 
 def _phase(hertz: np.ndarray) -> np.ndarray:
@@ -135,7 +135,7 @@ def traffic(time: np.ndarray, random: Generator) -> np.ndarray:
 
 
 # Each sound with its shortest and longest duration in seconds.
-Palette = dict[Sound, tuple[float, float]]
+Palette = dict[Waveform, tuple[float, float]]
 TARGETS: Palette = dict.fromkeys((beeper, bell, bird, drum, horn, voice), (0.5, 2.0))
 TARGETS |= dict.fromkeys((crackle, motor, siren, steam), (3.0, 6.0))
 NON_TARGETS: Palette = dict.fromkeys((bubble, pluck, tick, whoosh), (0.25, 1.0))

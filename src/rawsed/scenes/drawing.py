@@ -10,7 +10,7 @@ from rawsed.compatibility import import_scaper
 from rawsed.scenes.bank import BankSplit, open_ends
 from rawsed.scenes.bank_layout import role_folder
 from rawsed.scenes.class_draw import draw_classes, truncated_normal
-from rawsed.scenes.recipe import SCENE_SECONDS, Recipe
+from rawsed.scenes.recipe import SCENE_SECONDS, SceneRecipe
 
 scaper = import_scaper()
 
@@ -30,7 +30,7 @@ def _placement(source: Path, random: np.random.Generator) -> dict[str, Any]:
     return {"source_time": ("const", start), "event_duration": ("const", duration), "event_time": ("const", onset)}
 
 
-def draw_scene(bank: BankSplit, recipe: Recipe, random: np.random.Generator) -> Any:
+def draw_scene(bank: BankSplit, recipe: SceneRecipe, random: np.random.Generator) -> Any:
     """Return the scene's `jams.JAMS`."""
 
     def pick(sources: list[Path]) -> Path:
@@ -38,7 +38,8 @@ def draw_scene(bank: BankSplit, recipe: Recipe, random: np.random.Generator) -> 
 
     folders = (str(role_folder(bank.root, bank.name, role)) for role in ("foreground", "background"))
     scene = scaper.Scaper(SCENE_SECONDS, *folders, random_state=int(random.integers(2**32)))
-    scene.sr, scene.ref_db = recipe.sample_rate, recipe.background_lufs
+    scene.sr = recipe.sample_rate
+    scene.ref_db = recipe.background_lufs
     background = pick(list(bank.backgrounds.values())[random.integers(len(bank.backgrounds))])
     latest = max(audio_info(background).duration - SCENE_SECONDS, 0)
     scene.add_background(("const", background.parent.name), ("const", str(background)), ("uniform", 0, latest))

@@ -8,7 +8,7 @@ SCENE_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SceneRecipe:
     sample_rate: int
     seed: int = 2021
     background_lufs: float = -50.0

@@ -19,12 +19,12 @@ from rawsed.scenes.bank import BankSplit, class_of
 from rawsed.scenes.cleanup import clean_events
 from rawsed.scenes.drawing import draw_scene
 from rawsed.scenes.mixer import render
-from rawsed.scenes.recipe import SCENE_SECONDS, Recipe
+from rawsed.scenes.recipe import SCENE_SECONDS, SceneRecipe
 
 _SCENES_PER_TASK = 16
 
 
-def _make_scene(bank: BankSplit, recipe: Recipe, folder: Path, name: str) -> list[Event]:
+def _make_scene(bank: BankSplit, recipe: SceneRecipe, folder: Path, name: str) -> list[Event]:
     """Write one scene, unless an interrupted run already did. Its seed depends on its split and name alone."""
     description = folder / "jams" / Path(name).with_suffix(".jams")
     if not description.exists():
@@ -39,7 +39,7 @@ def _make_scene(bank: BankSplit, recipe: Recipe, folder: Path, name: str) -> lis
 
 
 def synthesise(
-    bank: BankSplit, recipe: Recipe, count: int, folder: Path, workers: int = 1, prefix: str = "scene"
+    bank: BankSplit, recipe: SceneRecipe, count: int, folder: Path, workers: int = 1, prefix: str = "scene"
 ) -> Recordings:
     """Scenes with another `prefix` to their names are different scenes."""
     names = [f"{prefix}_{index:05}.wav" for index in range(count)]

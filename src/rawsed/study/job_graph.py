@@ -1,10 +1,13 @@
 """Jobs whose output paths hold a hash of all they read, so that an output that exists is up to date."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rawsed.study.keys import code_key, content_key, digest
+from rawsed.files import digest
+from rawsed.source_code.key import Code
+from rawsed.study.keys import VERSIONS, content_key, job_code
 
 # Each Snakemake rule's output, which is the last file that its jobs write.
 OUTPUTS = {
@@ -15,6 +18,7 @@ OUTPUTS = {
     "prepare": "data/study/recordings-{job}/labels.tsv",
     "train": "runs/{job}/model.safetensors",
     "score": "runs/{job}/scored",
+    "post_process": "runs/{job}.applied",
     "evaluate": "runs/{job}/evaluation.json",
     "track": "mlruns/tracked/{job}",
     "report": "reports/stamp/{job}",
@@ -23,7 +27,7 @@ OUTPUTS = {
 DOWNLOADS = ("list_downloads", "fetch")
 STAGES = {
     "data": ("demo_bank", "synthesise", "prepare"),
-    "experiments": ("train", "score", "evaluate"),
+    "experiments": ("train", "score", "post_process", "evaluate"),
     "report": ("track", "report"),
 }
 
@@ -36,17 +40,22 @@ class Job:
     arguments: dict[str, Any]  # of the module's `run` function
     needs: list[str]
     files: dict[str, str]  # the content keys of the user's files that it reads
+    code: list[Code]
 
     @property
     def folder(self) -> str:
         return Path(self.output).parent.as_posix()
 
-    def part(self, name: str) -> "Source":
-        return Source(f"{self.folder}/{name}", maker=self)
+    @property
+    def name(self) -> str:
+        return Path(self.folder).name
+
+    def part(self, name: str) -> "Input":
+        return Input(f"{self.folder}/{name}", maker=self)
 
 
 @dataclass(frozen=True)
-class Source:
+class Input:
     """A path that a job reads, with the job that makes it or else a hash of what the user keeps there."""
 
     path: str
@@ -55,10 +64,17 @@ class Source:
     files: dict[str, str] = field(default_factory=dict)
 
 
-def users_files(root: Path, *parts: Path) -> Source:
+def users_files(root: Path, *parts: Path) -> Input:
     """The user's file or folder, of which only the listed parts count if any are given."""
     files = {part.as_posix(): content_key(part) for part in parts or [root] if part.exists()}
-    return Source(root.as_posix(), digest(list(files.values())), files=files)
+    return Input(root.as_posix(), digest(list(files.values())), files=files)
+
+
+@dataclass(frozen=True)
+class Unkeyed:
+    """An argument that cannot change the job's result, such as a label for MLflow."""
+
+    value: Any
 
 
 class JobGraph:
@@ -68,23 +84,35 @@ class JobGraph:
     def outputs(self, stage: str) -> list[str]:
         return [output for output, job in self.jobs.items() if job.rule in STAGES[stage]]
 
-    def add(self, module: str, name: str, /, **arguments: Any) -> Job:
-        """Add a job, whose arguments are all that it may read.
+    @staticmethod
+    def version_of(*inputs: Job | Input) -> str:
+        return digest([one.folder if isinstance(one, Job) else one.version or one.path for one in inputs])
 
-        An argument that is a job or a source is passed as its path. `needs` lists further jobs to wait for.
-        `tracking` only labels the run in MLflow, so it is no part of the key.
+    def add(
+        self, module: str, name: str, /, *, after: Iterable[Job] = (), uses: Iterable[Code] = (), **arguments: Any
+    ) -> Job:
+        """Add a job, whose arguments are all that it may read. One that is a job or a source is passed as its path.
+
+        `after` lists further jobs to wait for, and `uses` the code that it runs beside its module's.
         """
-        needs, keyed, passed = list(arguments.pop("needs", [])), {}, {}
+        rule = next(rule for rule in OUTPUTS if module.startswith(rule))
+        code = [job_code(module), *uses]
+        needs = list(after)
+        keyed = {}
+        passed = {}
         files: dict[str, str] = {}
         for key, value in arguments.items():
-            source = Source(value.folder, maker=value) if isinstance(value, Job) else value
-            if isinstance(source, Source):
+            if isinstance(value, Job | Input):
+                source = Input(value.folder, maker=value) if isinstance(value, Job) else value
                 needs += [source.maker] if source.maker else []
                 files |= source.files
-                keyed[key], passed[key] = source.version or source.path, source.path
+                keyed[key] = self.version_of(value)
+                passed[key] = source.path
+            elif isinstance(value, Unkeyed):
+                passed[key] = value.value
             else:
                 keyed[key] = passed[key] = value
-        keyed.pop("tracking", None)
-        rule = next(rule for rule in OUTPUTS if module.startswith(rule))
-        output = OUTPUTS[rule].format(job=f"{name}-{digest(keyed, code_key(f'rawsed.study.jobs.{module}'))}")
-        return self.jobs.setdefault(output, Job(module, rule, output, passed, [job.output for job in needs], files))
+        key = digest(keyed, [part.key for part in code], VERSIONS.get(rule))
+        output = OUTPUTS[rule].format(job=f"{name}-{key}")
+        job = Job(module, rule, output, passed, [job.output for job in needs], files, code)
+        return self.jobs.setdefault(output, job)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from rawsed.errors import InputError
-from rawsed.files import write_json, write_text
+from rawsed.files import digest, write_json, write_text
 from rawsed.study import safekeeping
 from rawsed.study.job_graph import DOWNLOADS, OUTPUTS, STAGES, Job
-from rawsed.study.keys import WORK, code_key, digest
+from rawsed.study.keys import WORK
 from rawsed.study.params import load_settings
 from rawsed.study.plan import Plan
 
@@ -45,11 +46,19 @@ def count_gpus() -> int:
     return int(known.read_text())
 
 
+def plan_study(params: Path, overrides: Mapping[str, Any]) -> Plan:
+    settings = load_settings(params, overrides)
+    try:
+        return Plan(settings)
+    except InputError as error:
+        raise InputError(f"{params}: {error}") from error
+
+
 class Study:
     def __init__(self, params: str, overrides: Mapping[str, Any]) -> None:
         try:
             safekeeping.restore()
-            self.plan = Plan(load_settings(Path(params), overrides))
+            self.plan = plan_study(Path(params), overrides)
         except (InputError, OSError) as error:
             sys.exit(f"Error: {error}")
         self._lock = FileLock(WORK / "locks" / "study", timeout=0, thread_local=False)
@@ -85,8 +94,7 @@ class Study:
             self.lock()
             safekeeping.release()
             for output, job in self.plan.jobs.items():
-                code = code_key(f"rawsed.study.jobs.{job.module}")
-                write_json(Path(self.arguments_file(output)), vars(job) | {"code": code})
+                write_json(Path(self.arguments_file(output)), asdict(job))
         except OSError as error:
             sys.exit(f"Error: {error}")
 

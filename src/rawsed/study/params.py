@@ -9,8 +9,10 @@ from typing import Any
 from pydantic import ValidationError
 from ruamel.yaml import YAML, YAMLError
 
+from rawsed.checking import cause_of
 from rawsed.errors import InputError
-from rawsed.study.settings import Settings
+from rawsed.models.registry import BUILT_IN
+from rawsed.study.settings import ModelEntry, Settings, split_run
 
 _LARGEST_BYTES = 1_000_000
 _PRESETS = Path(__file__).with_name("presets.yaml")
@@ -56,23 +58,27 @@ def _preset(name: str, presets: dict[str, Any]) -> dict[str, Any]:
     return _overlay(_preset(values.pop("based_on"), presets) if "based_on" in values else _defaults(), values)
 
 
-def _explain(error: Any) -> str:
+def _explain(fault: Any) -> str:
     known: Any = _defaults()
+    if fault["loc"][0] == "models":
+        known["models"] = {name: _defaults(ModelEntry) for name in fault["loc"][1:2]}
     place = []
-    for key in error["loc"]:
+    for key in fault["loc"]:
         if not isinstance(known, dict):
             break
-        siblings, known = list(known), known.get(key)
+        siblings = list(known)
+        known = known.get(key)
         place.append(str(key))
-    if error["type"] == "extra_forbidden":
+    if fault["type"] == "extra_forbidden":
         close = get_close_matches(place[-1].lower(), siblings, 1)
         return f"{'.'.join(place)} is not a setting" + (f"; did you mean {close[0]}?" if close else "")
-    return f"{'.'.join(place)}: {error['msg'].removeprefix('Value error, ')} (got {error['input']!r})"
+    return f"{'.'.join(place)}: {cause_of(fault)}"
 
 
 def load_settings(path: Path, overrides: Mapping[str, Any] | None = None) -> Settings:
     """`overrides`, such as Snakemake's --config, win over the file, and the file wins over its preset."""
-    written, presets = _overlay(_read_yaml(path), overrides or {}), _read_yaml(_PRESETS)
+    written = _overlay(_read_yaml(path), overrides or {})
+    presets = _read_yaml(_PRESETS)
     name = str(written.get("preset", "demo")).lower()
     if name not in presets:
         raise InputError(f"{path}: preset should be one of {', '.join(presets)} (got {written['preset']!r})")
@@ -86,11 +92,12 @@ def load_settings(path: Path, overrides: Mapping[str, Any] | None = None) -> Set
 
 
 def _conflict(settings: Settings) -> str | None:
-    sources, training = settings.sources, settings.training
-    if set(settings.continued_runs) & set(settings.runs) and training.continued_epochs <= training.epochs:
-        return (
-            f"training.continued_epochs ({training.continued_epochs}) must be above training.epochs ({training.epochs})"
-        )
+    sources = settings.sources
+    for run in (*settings.runs, *settings.continued_runs):
+        if (model := split_run(run)[0]) not in BUILT_IN and not settings.entry(model).code:
+            return f"run {run}: is none of {', '.join(BUILT_IN)}; for a model of your own, set models.{model}.code"
+    if unknown := [name for name, entry in settings.models.items() if name not in BUILT_IN and not entry.code]:
+        return f"models.{unknown[0]}: is not built in, so it needs its code"
     for split in ("train", "test", "weak"):
         if (getattr(sources, f"{split}_audio") is None) != (getattr(sources, f"{split}_labels") is None):
             return f"sources.{split}_audio and sources.{split}_labels go together"
@@ -98,8 +105,6 @@ def _conflict(settings: Settings) -> str | None:
         return "evaluation.exact_psds needs the package sed_scores_eval; install rawsed's `exact` extra"
     if sources.unlabelled_list and not sources.unlabelled_audio:
         return "sources.unlabelled_list needs sources.unlabelled_audio"
-    if others := [run for run in settings.continued_runs if "-" not in run]:
-        return f"continued_runs: only the thesis's models can be continued, not {others[0]}"
     if sources.bank and sources.train_audio:
         return "set sources.bank or sources.train_audio, not both"
     if settings.preset == "custom" and not (sources.bank or sources.train_audio):
@@ -115,6 +120,6 @@ def _conflict(settings: Settings) -> str | None:
 def departures(settings: Settings) -> list[str]:
     """The sections whose values are not the thesis preset's."""
     thesis = Settings.model_validate(_preset("thesis", _read_yaml(_PRESETS)) | {"preset": "thesis"})
-    sections = ("scenes", "model", "training", "multiscale", "evaluation")
+    sections = ("scenes", "model", "models", "training", "multiscale", "evaluation")
     changed = [name for name in sections if getattr(settings, name) != getattr(thesis, name)]
     return changed if settings.preset == "thesis" else ["data", *changed]

@@ -1,39 +1,31 @@
 """The schema of params.yaml."""
 
+import re
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from rawsed.models.architecture import Wiring
-from rawsed.models.names import MODELS, THESIS_MODELS
+from rawsed.checking import BatchSize, Count, LearningRate, Number, Positive, Seed, Threads, Whole
 from rawsed.scenes.recipe import ClassDraw
 
 Condition = Literal["unfiltered", "lowpass", "highpass", "non_target"]
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("should be a number")
-    return value
-
-
-Number = Annotated[float, BeforeValidator(_not_boolean), Field(allow_inf_nan=False)]
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
-Count = Annotated[Whole, Field(ge=1, le=1_000_000)]
 CountOrNone = Annotated[Whole, Field(ge=0, le=1_000_000)]
-Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
 Width = Annotated[Whole, Field(ge=8, le=2048, multiple_of=2)]
-BatchSize = Annotated[Count, Field(le=4096)]
-LearningRate = Annotated[Number, Field(gt=0, le=1)]
 Share = Annotated[Number, Field(ge=0, lt=1)]
-Seconds = Annotated[Number, Field(gt=0, le=60)]
+Seconds = Annotated[Positive, Field(le=60)]
+
+
+def split_run(run: str) -> tuple[str, int | None]:
+    """The model and the frame of a run such as RAW2D-64 or LOGX."""
+    model, _, frame = run.partition("-")
+    return model, int(frame) if frame else None
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-class Sources(Section):
+class SourcesSection(Section):
     bank: str | None = None
     train_audio: str | None = None
     train_labels: str | None = None
@@ -46,13 +38,13 @@ class Sources(Section):
     unlabelled_list: str | None = None
 
 
-class Desed(Section):
+class DesedSection(Section):
     scenes: Literal["synthesised", "official"] = "synthesised"
     archives: Annotated[str, Field(min_length=1)] = "data/desed/archives"
     server: Annotated[str, Field(pattern="^https?://")] = "https://zenodo.org"
 
 
-class Scenes(Section):
+class ScenesSection(Section):
     train: Count
     validation: Count
     test: Count
@@ -74,25 +66,25 @@ class Scenes(Section):
         return bounds
 
 
-class Model(Section):
+class ModelSection(Section):
     bands: Width
     channels: Width
     units: Width
     dropout: Share
-    wiring: Wiring = "corrected"
+    wiring: Literal["corrected", "author"] = "corrected"
 
 
-class Training(Section):
+class TrainingSection(Section):
     epochs: Count
     continued_epochs: Count
     steps_per_epoch: Count | Literal["all"]
     batch_size: BatchSize
     learning_rate: LearningRate
     mixed_precision: bool = True
-    threads: Annotated[Count, Field(le=1024)] = 1
+    threads: Threads = 1
 
 
-class MultiScale(Section):
+class MultiScaleSection(Section):
     channels: Width
     dropout: Share
     epochs: tuple[Count, Count, Count, Count]
@@ -102,13 +94,19 @@ class MultiScale(Section):
     normalise_noise: bool = True
 
 
-class OwnModels(Section):
+class OwnModelsSection(Section):
     channels: Width
     epochs: Count
-    steps_per_epoch: Count
+    steps_per_epoch: Count | Literal["all"]
 
 
-class Evaluation(Section):
+class ModelEntry(Section):
+    code: str | None = None  # the file or module that registers it
+    recipe: str | None = None  # instead of its own
+    settings: dict[str, Any] = {}  # of the model and its recipe
+
+
+class EvaluationSection(Section):
     long_classes: list[str] | Literal["by_length"]
     bootstrap_samples: Annotated[Count, Field(ge=20, le=10_000)]
     conditions: list[Condition] = Field(default=list(get_args(Condition)), min_length=1)
@@ -126,25 +124,32 @@ class Settings(Section):
     runs: list[str] = Field(min_length=1)
     continued_runs: list[str]
     seeds: list[Seed] = Field(default=[0], min_length=1, max_length=100)
-    sources: Sources = Sources()
-    desed: Desed = Desed()
-    scenes: Scenes
-    model: Model
-    training: Training
-    multiscale: MultiScale
-    own_models: OwnModels
-    evaluation: Evaluation
+    models: dict[str, ModelEntry] = {}
+    sources: SourcesSection = SourcesSection()
+    desed: DesedSection = DesedSection()
+    scenes: ScenesSection
+    model: ModelSection
+    training: TrainingSection
+    multiscale: MultiScaleSection
+    own_models: OwnModelsSection
+    evaluation: EvaluationSection
 
     @property
     def synthetic(self) -> bool:
         """Whether the models learn from the generated bank."""
         return not (self.preset == "thesis" or self.sources.bank or self.sources.train_audio)
 
+    def entry(self, model: str) -> ModelEntry:
+        return self.models.get(model, ModelEntry())
+
     @field_validator("runs", "continued_runs")
     @classmethod
-    def _known_runs(cls, runs: list[str]) -> list[str]:
-        others = [name for name in MODELS if name not in THESIS_MODELS]
-        known = [*others, *(f"{name}-{frame}" for name in THESIS_MODELS for frame in (64, 256))]
-        if unknown := [run for run in runs if run.upper() not in known]:
-            raise ValueError(f"{unknown[0]!r} should be one of {', '.join(known)}")
+    def _run_names(cls, runs: list[str]) -> list[str]:
+        if malformed := [run for run in runs if not re.fullmatch(r"\w+(-[1-9]\d{0,5})?", run, re.ASCII)]:
+            raise ValueError(f"{malformed[0]!r} should be a model, or a model and a frame as in RAW2D-256")
         return list(dict.fromkeys(run.upper() for run in runs))
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _in_upper_case(cls, models: Any) -> Any:
+        return {str(name).upper(): entry for name, entry in models.items()} if isinstance(models, dict) else models

@@ -11,13 +11,21 @@ from torch import nn
 from rawsed.errors import InputError
 from rawsed.files import atomic
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no `share_done` and `setups`
 
 
 @dataclass
 class Progress:
     steps: int = 0
     history: list[dict[str, float]] = field(default_factory=list)  # one record per finished epoch
+    share_done: float = 0.0
+    setups: list[dict[str, str]] = field(default_factory=list)  # each device, precision and libraries that trained it
+
+    def add_epoch(self, record: dict[str, float], share_done: float, setup: dict[str, str]) -> None:
+        self.history.append(record)
+        self.share_done = share_done
+        if setup not in self.setups:
+            self.setups.append(setup)
 
 
 def save_checkpoint(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, progress: Progress) -> None:

@@ -17,7 +17,8 @@ def decoy(length: int, sample_rate: int, random: np.random.Generator) -> np.ndar
 
     hertz = 2 ** (random.uniform(2.5, 10.5) + wander(random.uniform(0, 0.4)))
     ramps = (np.cumsum(hertz / sample_rate, dtype=float) % 1).astype(np.float32)
-    sound, kind = random.standard_normal(length, np.float32), random.random()
+    sound = random.standard_normal(length, np.float32)
+    kind = random.random()
     if kind < 0.2:
         sound *= ramps ** random.uniform(1, 6)
     elif kind < 0.35:

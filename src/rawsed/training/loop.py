@@ -1,110 +1,132 @@
-"""The one training loop."""
+"""The training loop."""
 
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from rawsed.errors import InputError
 from rawsed.models.dispatch import precision
+from rawsed.runtime import describe_setup
 from rawsed.training.checkpoint import Progress, load_checkpoint, save_checkpoint
-from rawsed.training.objectives import Objective
+from rawsed.training.objectives import Batch, Objective
 from rawsed.training.observer import Observer, Record
 
-Batch = tuple[np.ndarray, np.ndarray]  # inputs and targets
+_USUAL_STEPS = 4000
 
 
 @dataclass
 class Training:
-    """Train for `epochs`, or for `seconds` if given. An epoch's randomness depends only on `seed` and its number."""
+    """One stage of a recipe. An epoch's randomness depends only on `seed` and the epoch's number.
+
+    All chance is in the plans, and `examples[plan]` only reads or mixes a batch. So it can run in another process.
+    """
 
     objective: Objective
     optimiser: torch.optim.Optimizer
-    batches: Callable[[np.random.Generator], Iterable[Batch]]  # one epoch's
-    steps_per_epoch: int
-    epochs: int
+    examples: Dataset[Batch]
+    plan_epoch: Callable[[np.random.Generator], list[Any]]  # a plan for each of an epoch's batches
+    validate: Callable[[], Record]
     seed: int
-    seconds: float | None = None
-    validate: Callable[[], Record] = dict
-    schedule: Callable[[float], float] | None = None  # learning rate by the share of training done
-    mixed_precision: bool = True  # bfloat16 where the hardware has it
+    epochs: int | None  # None is enough for 4,000 steps
+    schedule: Callable[[float], float] | None = None  # the learning rate by the share of training that is done
+    stage: int | None = None
+    time_share: float = 1.0  # of the time that is left, if training is timed
 
-    def run(self, observer: Observer, checkpoint: Path | None = None, parent: Path | None = None) -> list[Record]:
-        """Resume from `checkpoint` if it exists, else continue from `parent`, and save to `checkpoint` every epoch."""
-        resume = checkpoint if checkpoint and checkpoint.exists() else parent
-        progress = load_checkpoint(resume, self.objective, self.optimiser) if resume else Progress()
-        started = time.monotonic()
+    def run(
+        self,
+        checkpoint: Path,
+        observer: Observer,
+        mixed: bool,
+        seconds: float | None = None,
+        parent: Path | None = None,
+    ) -> Progress:
+        """Train for `epochs`, or for `seconds` if given. `mixed` allows bfloat16.
+
+        Each epoch is saved to `checkpoint`. Training goes on from that file if it exists, or else from `parent`.
+        """
+        resumed = checkpoint if checkpoint.exists() else parent
+        progress = load_checkpoint(resumed, self.objective, self.optimiser) if resumed else Progress()
+        for epoch in range(1, len(progress.history) + 1):  # a plan may reuse sounds of earlier ones
+            self._begin_epoch(epoch)
+        plans = self._begin_epoch(len(progress.history) + 1)
+        steps = len(plans) * (self.epochs or math.ceil(_USUAL_STEPS / len(plans)))
+        started = time.monotonic() - progress.share_done * (seconds or 0)
 
         def share_done() -> float:
-            if self.seconds is None:
-                return progress.steps / (self.epochs * self.steps_per_epoch)
-            return (time.monotonic() - started) / self.seconds
+            return min((time.monotonic() - started) / seconds if seconds else progress.steps / steps, 1)
 
-        while not progress.history or (
-            len(progress.history) < self.epochs if self.seconds is None else share_done() < 1
-        ):
-            epoch, epoch_started = len(progress.history) + 1, time.monotonic()
-            loss = self._train_epoch(epoch, progress, share_done, observer)
-            if not math.isfinite(loss):
-                raise InputError(f"the training loss became {loss} in epoch {epoch}; lower the learning rate")
-            record = {"epoch": epoch, "train_loss": loss, "train_seconds": time.monotonic() - epoch_started}
+        setup = describe_setup(self.objective.device, mixed)
+        loader = batch_loader(self.examples, plans, self.objective.device)
+        observer.training_started(self.stage, share_done())
+        while not progress.history or share_done() < 1:
+            record = self._train_epoch(loader, progress, share_done, observer, mixed)
             self.objective.eval()
-            progress.history.append(record | self.validate())
-            if checkpoint:
-                save_checkpoint(checkpoint, self.objective, self.optimiser, progress)
+            progress.add_epoch(record | self.validate(), share_done(), setup)
+            save_checkpoint(checkpoint, self.objective, self.optimiser, progress)
             observer.epoch_done(progress.history)
-        self.objective.eval()
-        return progress.history
+            plans[:] = self._begin_epoch(len(progress.history) + 1)
+        self.objective.eval().finish()
+        observer.training_ended()
+        return progress
 
-    def _train_epoch(
-        self, epoch: int, progress: Progress, share_done: Callable[[], float], observer: Observer
-    ) -> float:
-        device = next(self.objective.parameters()).device
+    def _begin_epoch(self, epoch: int) -> list[Any]:
+        """Seed torch for the epoch, and plan its batches."""
         random = np.random.default_rng([self.seed, epoch])
         torch.manual_seed(int(random.integers(2**63)))
+        return self.plan_epoch(random)
+
+    def _train_epoch(
+        self, loader: DataLoader, progress: Progress, share_done: Callable[[], float], observer: Observer, mixed: bool
+    ) -> Record:
+        device = self.objective.device
+        started = time.monotonic()
+        losses = []  # they stay on the device, so that no step waits for one
         self.objective.train()
-        total, first_step = torch.zeros((), device=device), progress.steps
-        for inputs, targets in on_device(self.batches(random), device):
+        for batch in _on_device(loader, device):
             if self.schedule:
                 for group in self.optimiser.param_groups:
-                    group["lr"] = self.schedule(min(share_done(), 1))
-            with precision(device, self.mixed_precision):
-                loss = self.objective(inputs, targets)
+                    group["lr"] = self.schedule(share_done())
+            with precision(device, mixed):
+                loss = self.objective(batch)
             self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
             self.objective.after_step(progress.steps)
-            total += loss.detach()  # stays on the device, so that no step waits for it
+            losses.append(loss.detach())
             progress.steps += 1
-            observer.step_done(min(share_done(), 1))
-            if self.seconds is not None and share_done() >= 1:
+            observer.step_done(share_done())
+            if share_done() == 1:
                 break
-        return total.item() / (progress.steps - first_step)
+        epoch = len(progress.history) + 1
+        mean = torch.stack(losses).mean().item()
+        if not math.isfinite(mean):
+            raise InputError(f"the training loss became {mean} in epoch {epoch}; lower the learning rate")
+        return {"epoch": epoch, "train_loss": mean, "train_seconds": time.monotonic() - started}
 
 
-def on_device(batches: Iterable[Batch], device: torch.device) -> Iterator[list[Tensor]]:
-    """The batches as tensors. For CUDA, a thread prepares the next while the current one is in use."""
-    tensors = ([torch.from_numpy(array) for array in batch] for batch in batches)
-    if device.type != "cuda":
-        yield from ([tensor.to(device) for tensor in batch] for batch in tensors)
-        return
-    pinned = ([tensor.pin_memory() for tensor in batch] for batch in tensors)
-    with ThreadPoolExecutor(1) as reader:
-        ahead = reader.submit(next, pinned, None)
-        while batch := ahead.result():
-            ahead = reader.submit(next, pinned, None)
-            yield [tensor.to(device, non_blocking=True) for tensor in batch]
+def batch_loader(examples: Dataset[Batch], plans: list[Any], device: torch.device) -> DataLoader:
+    """The batches of whatever `plans` holds when it is gone through. For a GPU, another process works ahead."""
+    ahead: dict[str, Any] = {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": "fork"}
+    options: dict[str, Any] = ahead | {"pin_memory": True} if device.type == "cuda" else {}
+    # Without a generator of its own, the loader would draw from the one that makes the dropout masks.
+    return DataLoader(examples, batch_size=None, sampler=plans, generator=torch.Generator(), **options)
+
+
+def _on_device(batches: Iterable[Batch], device: torch.device) -> Iterator[Batch]:
+    return (Batch(*(tensor.to(device, non_blocking=True) for tensor in batch)) for batch in batches)
 
 
 @torch.no_grad()
-def mean_loss(objective: Objective, batches: Iterable[Batch]) -> float:
-    total, count = 0.0, 0
-    for inputs, targets in on_device(batches, next(objective.parameters()).device):
-        total, count = total + objective(inputs, targets).item() * len(inputs), count + len(inputs)
+def mean_loss(objective: Objective, examples: Dataset[Batch], plans: list[Any]) -> float:
+    total = count = 0
+    for batch in _on_device(batch_loader(examples, plans, objective.device), objective.device):
+        total += objective(batch).item() * len(batch.inputs)
+        count += len(batch.inputs)
     return total / count

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-_MOMENTUM, _ITERATIONS = 0.95, 5
+_MOMENTUM = 0.95
+_ITERATIONS = 5
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Keller Jordan's coefficients, the steepest at zero that still converge
 _ADAM_RMS = 0.2  # a typical AdamW update, so that both can share a learning rate
 
@@ -30,7 +31,7 @@ class Muon(torch.optim.AdamW):
         super().step()
         self.param_groups = groups
         for group in (group for group in groups if group["orthogonal"]):
-            for weights in group["params"]:
+            for weights in (one for one in group["params"] if one.grad is not None):  # a frozen one has none
                 state = self.state[weights]
                 state.setdefault("step", torch.zeros(()))  # AdamW expects one when it loads a state
                 momentum = state.setdefault("momentum", torch.zeros_like(weights)).lerp_(weights.grad, 1 - _MOMENTUM)

@@ -1,13 +1,23 @@
 """What the loop minimises. An objective's state is part of the checkpoint."""
 
+from typing import Any, NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 
-def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+class Batch(NamedTuple):
+    """Arrays when they are made, and tensors once they are loaded."""
+
+    inputs: Any  # waveforms (batch, samples)
+    targets: Any  # (batch, frames, classes), 1 where a class is present
+    mask: Any  # like the targets, and 0 where nobody checked whether it is
+
+
+def cross_entropy(logits: Tensor, batch: Batch) -> Tensor:
     """Binary, and the mean over every axis. Several networks' logits can share the targets."""
-    return functional.binary_cross_entropy_with_logits(logits.float(), targets.expand_as(logits))
+    return functional.binary_cross_entropy_with_logits(logits.float(), batch.targets.expand_as(logits), batch.mask)
 
 
 class Objective(nn.Module):
@@ -17,13 +27,20 @@ class Objective(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, inputs: Tensor, targets: Tensor) -> Tensor:
-        return cross_entropy(self.model(inputs), targets)
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, batch: Batch) -> Tensor:
+        return cross_entropy(self.model(batch.inputs), batch)
 
     def after_step(self, step: int) -> None:
         """Called after each update, counting from 0."""
 
+    def finish(self) -> None:
+        """Called after the last epoch."""
 
-def adam(objective: Objective, learning_rate: float) -> torch.optim.Optimizer:
+
+def adam(model: nn.Module, learning_rate: float) -> torch.optim.Optimizer:
     """Adam with Keras's epsilon."""
-    return torch.optim.Adam(objective.model.parameters(), learning_rate, eps=1e-7, fused=True)
+    return torch.optim.Adam(model.parameters(), learning_rate, eps=1e-7, fused=True)

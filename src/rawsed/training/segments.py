@@ -1,55 +1,52 @@
 """Segments of labelled recordings, read from disk a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+from torch.utils.data import Dataset
 
 from rawsed.audio.reading import read_audio
-from rawsed.labels.frames import event_spans, frame_targets
 from rawsed.labels.recordings import Recordings
-from rawsed.models.architecture import Architecture
-from rawsed.training.loop import Batch
+from rawsed.models.spec import ModelSpec
+from rawsed.training.loop import mean_loss
+from rawsed.training.objectives import Batch, Objective
+from rawsed.training.observer import Record
+from rawsed.training.targets import FrameLabels
+
+Place = tuple[int, int]  # a recording's number, and a first sample in it
 
 
-class Segments:
+class Segments(Dataset[Batch]):
     """Each recording is cut end to end into the model's segments, and its last one is padded with zeros."""
 
-    def __init__(self, recordings: Recordings, classes: Sequence[str], architecture: Architecture) -> None:
-        self.architecture, self.paths = architecture, list(recordings.paths.values())
-        events = recordings.events[recordings.events.event_label.isin(classes)]
-        spans, rows = event_spans(events, classes, architecture.sample_rate), events.groupby("filename").indices
-        self.spans = [spans[rows.get(name, [])] for name in recordings.paths]
-        seconds = np.array([recordings.durations[name] for name in recordings.paths])
-        self.lengths = np.maximum(np.round(seconds * architecture.sample_rate).astype(int), 1)
-        counts = -(-self.lengths // architecture.segment)
-        self.recordings = np.repeat(np.arange(len(counts)), counts)
-        self.starts = np.concatenate([np.arange(count) for count in counts]) * architecture.segment
+    def __init__(self, recordings: Recordings, classes: Sequence[str], spec: ModelSpec) -> None:
+        self.spec = spec
+        self.paths = list(recordings.paths.values())
+        self.labels = FrameLabels(recordings, classes, spec)
+        starts = [np.arange(0, length, spec.segment) for length in self.labels.lengths]
+        owners = np.repeat(np.arange(len(starts)), [len(own) for own in starts])
+        self.places = np.column_stack([owners, np.concatenate(starts)])
 
     def __len__(self) -> int:
-        return len(self.starts)
+        return len(self.places)
 
-    def read(self, recordings: np.ndarray, starts: np.ndarray) -> Batch:
-        sizes = self.architecture
-        frames, rate = sizes.segment // sizes.frame, sizes.sample_rate
-        waveforms = np.zeros((len(starts), sizes.segment), np.float32)
-        targets = np.zeros((len(starts), frames, sizes.classes), np.float32)
-        for row, (recording, start) in enumerate(zip(recordings.tolist(), starts.tolist(), strict=True)):
-            samples = read_audio(self.paths[recording], rate, start / rate, sizes.segment / rate)[: sizes.segment]
-            waveforms[row, : len(samples)] = samples
-            targets[row] = frame_targets(self.spans[recording], start, frames, sizes.frame, sizes.classes)
-        return waveforms, targets
+    def __getitem__(self, places: Sequence[Place] | np.ndarray) -> Batch:
+        rate = self.spec.sample_rate
+        size = self.spec.segment
+        waveforms = np.zeros((len(places), size), np.float32)
+        for waveform, (recording, start) in zip(waveforms, places, strict=True):
+            samples = read_audio(self.paths[recording], rate, start / rate, size / rate)[:size]
+            waveform[: len(samples)] = samples
+        labels = [self.labels.of(recording, start, self.spec.frames) for recording, start in places]
+        return Batch(waveforms, *map(np.stack, zip(*labels, strict=True)))
 
-    def batches(self, order: np.ndarray, size: int) -> Iterator[Batch]:
-        for first in range(0, len(order), size):
-            chosen = order[first : first + size]
-            yield self.read(self.recordings[chosen], self.starts[chosen])
-
-    def shuffled(self, random: np.random.Generator, size: int, steps: int | None) -> Iterator[Batch]:
-        """One pass, or `steps` batches in which no segment repeats before all have been used."""
+    def shuffled(self, random: np.random.Generator, size: int, steps: int | None) -> list[np.ndarray]:
+        """The places for one pass, or for `steps` batches in which no segment repeats before all have been used."""
         count = steps * size if steps else len(self)
-        passes = [random.permutation(len(self)) for _ in range(-(-count // len(self)))]
-        return self.batches(np.concatenate(passes)[:count], size)
+        passes = [random.permutation(len(self)) for _ in range(0, count, len(self))]
+        return np.split(self.places[np.concatenate(passes)[:count]], range(size, count, size))
 
-    def sample(self, size: int, steps: int) -> Iterator[Batch]:
-        """The same few batches at every call, and at least one, for a validation curve."""
-        return self.batches(np.random.default_rng(0).permutation(len(self))[: max(steps, 1) * size], size)
+    def validate(self, objective: Objective, size: int, steps: int) -> Record:
+        """The loss on the same few batches at every call, and on at least one."""
+        plans = self.shuffled(np.random.default_rng(0), size, None)[: max(steps, 1)]
+        return {"validation_loss": mean_loss(objective, self, plans)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import welch
@@ -9,12 +10,22 @@ from scipy.signal import welch
 from rawsed.audio.bands import Band
 from rawsed.audio.reading import audio_info, read_audio
 
-Example = tuple[Path, float, float]  # a file, and an event's onset and offset in it
 _RATES = (24_000, 32_000, 48_000, 96_000, 192_000, 256_000, 384_000)
-_EXAMPLES_PER_CLASS, _FFT_SIZE = 12, 256
+_EXAMPLES_PER_CLASS = 12
+_FFT_SIZE = 256
 _WHOLE_RANGE_DB = 25  # below a class's peak
 _MAIN_RANGE_DB = 15
-_LONGEST_FRAME_SECONDS, _FRAMES_PER_SHORT_EVENT, _FRAME_MULTIPLE = 0.04, 6, 32
+_LONGEST_FRAME_SECONDS = 0.04
+_FRAMES_PER_SHORT_EVENT = 6
+_FRAME_MULTIPLE = 32
+
+
+class Example(NamedTuple):
+    """An event in a file."""
+
+    path: Path
+    onset: float
+    offset: float
 
 
 def _spectrum(path: Path, rate: int, start: float, seconds: float) -> np.ndarray:

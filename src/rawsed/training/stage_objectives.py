@@ -1,23 +1,26 @@
 """The objectives of the multi-scale system's training stages."""
 
 import copy
-from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.swa_utils import get_ema_multi_avg_fn
+from torch.utils.data import Dataset
 
 from rawsed.models.multiscale import Elements
-from rawsed.training.loop import Batch, mean_loss
-from rawsed.training.objectives import Objective, cross_entropy
+from rawsed.training.loop import mean_loss
+from rawsed.training.objectives import Batch, Objective, cross_entropy
 from rawsed.training.observer import Record
 
-_CONSISTENCY_WEIGHT, _SLOWEST_DECAY, _NOISE_GAIN = 10.0, 0.999, 10 ** (-30 / 20)
+_CONSISTENCY_WEIGHT = 10.0
+_SLOWEST_DECAY = 0.999
+_NOISE_GAIN = 10 ** (-30 / 20)
 
 
 class KeepBest(Objective):
-    """Keeps a copy of the weights that did best on validation."""
+    """Keeps a copy of the weights that did best on validation, and ends with them."""
 
     best_loss: Tensor
 
@@ -29,12 +32,15 @@ class KeepBest(Objective):
     def candidate(self) -> nn.Module:
         return self.model
 
-    def validate(self, batches: Iterable[Batch]) -> Record:
-        loss = mean_loss(Objective(self.candidate()).eval(), batches)
+    def validate(self, examples: Dataset[Batch], plans: list[Any]) -> Record:
+        loss = mean_loss(Objective(self.candidate()).eval(), examples, plans)
         if loss < self.best_loss:
             self.best.load_state_dict(self.candidate().state_dict())
             self.best_loss.fill_(loss)
         return {"validation_loss": loss, "best_validation_loss": self.best_loss.item()}
+
+    def finish(self) -> None:
+        self.model.load_state_dict(self.best.state_dict())
 
 
 class BackEndOnly(KeepBest):
@@ -62,16 +68,13 @@ class MeanTeacher(BackEndOnly):
     def candidate(self) -> nn.Module:
         return self.teacher
 
-    def forward(self, inputs: Tensor, targets: Tensor) -> Tensor:
+    def forward(self, batch: Batch) -> Tensor:
+        inputs = batch.inputs
         noise = torch.randn_like(inputs) * inputs.square().mean(1, keepdim=True).sqrt() * _NOISE_GAIN
         logits = self.model(inputs + noise).float()
         consistency = functional.mse_loss(logits.sigmoid(), self.teacher(inputs).float().sigmoid())
-        return cross_entropy(logits, targets) + _CONSISTENCY_WEIGHT * consistency
+        return cross_entropy(logits, batch) + _CONSISTENCY_WEIGHT * consistency
 
-    @torch.no_grad()
     def after_step(self, step: int) -> None:
-        decay = min(1 - 1 / (step + 1), _SLOWEST_DECAY)
-        for average, current in zip(
-            self.teacher.back_ends.parameters(), self.model.back_ends.parameters(), strict=True
-        ):
-            average.lerp_(current, 1 - decay)
+        average = get_ema_multi_avg_fn(decay=min(1 - 1 / (step + 1), _SLOWEST_DECAY))
+        average(list(self.teacher.back_ends.parameters()), list(self.model.back_ends.parameters()), step)

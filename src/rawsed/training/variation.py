@@ -3,8 +3,12 @@
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
-_SPEED_OCTAVES, _EQUALISER_DB = 0.25, 5.0
-_BANDS, _CURVE_STEP = 512, 64
+from rawsed.scenes.mixer import add_at
+
+_SPEED_OCTAVES = 0.25
+_EQUALISER_DB = 5.0
+_BANDS = 512
+_CURVE_STEP = 64
 _OCTAVES = np.log2(np.linspace(1, 200, _BANDS))  # at 24 kHz, above 60 Hz
 _LOUDNESS_WEIGHTS = 10 ** np.interp(_OCTAVES, [0, 1, 4, 5.5], [-0.4, -0.1, 0, 0.33])  # roughly BS.1770's, for power
 
@@ -31,8 +35,8 @@ def blend(first: np.ndarray, second: np.ndarray, random: np.random.Generator) ->
     """Two sounds of one label at once, which passes for a third. It is as long as the longer one."""
     longer_first = sorted((first, second), key=len, reverse=True)
     mix, short = (one / np.sqrt(np.mean(one**2) + 1e-20) for one in longer_first)
-    start = random.integers(len(mix) - len(short) + 1)
-    mix[start : start + len(short)] += short * np.float32(10 ** (random.uniform(-6, 6) / 20))
+    start = int(random.integers(len(mix) - len(short) + 1))
+    add_at(mix, short, start, gain=10 ** (random.uniform(-6, 6) / 20))
     return mix
 
 
@@ -49,7 +53,8 @@ def vary(sound: np.ndarray, sample_rate: int, random: np.random.Generator, stren
     bands = np.zeros((_BANDS, new_size // 2 // _BANDS + 1), np.complex64)
     kept = min(size, new_size) // 2
     bands.ravel()[:kept] = spectrum[:kept]
-    gains, length = _equaliser(random, strength), max(len(sound) * new_size // size, 1)
+    gains = _equaliser(random, strength)
+    length = max(len(sound) * new_size // size, 1)
     power = 2 * np.square(bands.view(np.float32)).sum(1) @ (gains**2 * _LOUDNESS_WEIGHTS) / (new_size * length)
     bands *= (gains / np.sqrt(power + 1e-20)).astype(np.float32)[:, None]
     return irfft(bands.ravel(), new_size)[:length]

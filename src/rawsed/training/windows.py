@@ -1,29 +1,41 @@
 """Batches for the multi-scale system: windows around steps drawn at random across clips."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy.signal import filtfilt, iirnotch
+from torch.utils.data import Dataset
 
 from rawsed.audio.reading import read_audio
-from rawsed.labels.frames import event_spans, frame_targets
 from rawsed.labels.recordings import Recordings
-from rawsed.models.architecture import Architecture
 from rawsed.models.multiscale import SCALES
-from rawsed.training.loop import Batch
+from rawsed.models.spec import ModelSpec
+from rawsed.training.objectives import Batch
+from rawsed.training.targets import FrameLabels
 
-Clip = tuple[Path, np.ndarray]  # audio, and its targets (frames, classes)
-_NOTCH_HERTZ, _NOTCH_QUALITY = (100.0, 8000.0), (1.0, 5.0)
+BatchPlan = tuple[np.ndarray, int | None]  # a batch's steps, counted across the clips, and the seed of their notches
+_NOTCH_HERTZ = (100.0, 8000.0)
+_NOTCH_QUALITY = (1.0, 5.0)
 
 
-def labelled_clips(recordings: Recordings, classes: Sequence[str], sizes: Architecture) -> list[Clip]:
-    rows, clips = recordings.events.groupby("filename").indices, []
-    for name, path in recordings.paths.items():
-        spans = event_spans(recordings.events.iloc[rows.get(name, [])], classes, sizes.sample_rate)
-        frames = -(-round(recordings.durations[name] * sizes.sample_rate) // sizes.frame)
-        clips.append((path, frame_targets(spans, 0, frames, sizes.frame, len(classes)).astype(bool)))
-    return clips
+class Clip(NamedTuple):
+    path: Path
+    targets: np.ndarray  # booleans (steps, classes)
+    mask: np.ndarray
+
+    @classmethod
+    def known(cls, path: Path, targets: np.ndarray) -> "Clip":
+        return cls(path, targets, np.ones_like(targets))
+
+
+def labelled_clips(recordings: Recordings, classes: Sequence[str], spec: ModelSpec) -> list[Clip]:
+    labels = FrameLabels(recordings, classes, spec)
+    whole = (labels.of(index, 0, math.ceil(length / spec.frame)) for index, length in enumerate(labels.lengths))
+    pairs = zip(recordings.paths.values(), whole, strict=True)
+    return [Clip(path, targets > 0, mask > 0) for path, (targets, mask) in pairs]
 
 
 def random_notch(random: np.random.Generator, sample_rate: int) -> Callable[[np.ndarray], np.ndarray]:
@@ -33,30 +45,44 @@ def random_notch(random: np.random.Generator, sample_rate: int) -> Callable[[np.
     return lambda samples: filtfilt(numerator, denominator, samples)
 
 
-class Windows:
-    def __init__(self, clips: list[Clip], sizes: Architecture) -> None:
-        self.clips, self.sizes = clips, sizes
-        self.firsts = np.cumsum([0, *(len(targets) for _, targets in clips)])
+class Windows(Dataset[Batch]):
+    """With `any_class`, the one target is whether some class is present."""
+
+    def __init__(self, clips: list[Clip], spec: ModelSpec, any_class: bool = False) -> None:
+        self.clips = clips
+        self.spec = spec
+        self.any_class = any_class
+        self.firsts = np.cumsum([0, *(len(clip.targets) for clip in clips)])
 
     def __len__(self) -> int:
         return int(self.firsts[-1])
 
+    def plans(self, random: np.random.Generator, size: int, count: int, notched: bool = False) -> list[BatchPlan]:
+        """With `notched`, each clip gets one notch filter for all of these batches."""
+        notch_seed = int(random.integers(2**32)) if notched else None
+        batches = random.choice(len(self), (count, size), replace=count * size > len(self))
+        return [(steps, notch_seed) for steps in batches]
+
+    def __getitem__(self, plan: BatchPlan) -> Batch:
+        steps, notch_seed = plan
+        clips = np.searchsorted(self.firsts, steps, "right") - 1
+        places = list(zip(clips.tolist(), (steps - self.firsts[clips]).tolist(), strict=True))
+        targets = np.array([self.clips[clip].targets[step] for clip, step in places], np.float32)
+        mask = np.array([self.clips[clip].mask[step] for clip, step in places], np.float32)
+        if self.any_class:
+            targets = targets.max(1, keepdims=True)
+            mask = np.maximum(mask.min(1, keepdims=True), targets)
+        return Batch(np.stack([self._window(clip, step, notch_seed) for clip, step in places]), targets, mask)
+
     def _window(self, clip: int, step: int, notch_seed: int | None) -> np.ndarray:
-        frame, rate = self.sizes.frame, self.sizes.sample_rate
+        frame = self.spec.frame
+        rate = self.spec.sample_rate
         margin = 0 if notch_seed is None else frame  # lets the filter settle
         start = step * frame - (SCALES[-1] - 1) * frame // 2 - margin
-        window, lead = np.zeros(SCALES[-1] * frame + 2 * margin, np.float32), max(-start, 0)
-        samples = read_audio(self.clips[clip][0], rate, (start + lead) / rate, (len(window) - lead) / rate)
+        lead = max(-start, 0)
+        window = np.zeros(SCALES[-1] * frame + 2 * margin, np.float32)
+        samples = read_audio(self.clips[clip].path, rate, (start + lead) / rate, (len(window) - lead) / rate)
         window[lead:][: len(samples)] = samples[: len(window) - lead]
         if notch_seed is None:
             return window
         return random_notch(np.random.default_rng([notch_seed, clip]), rate)(window)[margin:-margin].astype(np.float32)
-
-    def batches(self, random: np.random.Generator, size: int, count: int, notched: bool = False) -> Iterator[Batch]:
-        """With `notched`, each clip gets one notch filter for all of these batches."""
-        notch_seed = int(random.integers(2**32)) if notched else None
-        for chosen in random.choice(len(self), (count, size), replace=count * size > len(self)):
-            clips = np.searchsorted(self.firsts, chosen, "right") - 1
-            places = list(zip(clips.tolist(), (chosen - self.firsts[clips]).tolist(), strict=True))
-            targets = np.array([self.clips[clip][1][step] for clip, step in places], np.float32)
-            yield np.stack([self._window(clip, step, notch_seed) for clip, step in places]), targets

@@ -3,40 +3,43 @@
 from pathlib import Path
 from typing import Any
 
-from rawsed.detection.decoding import Decoder
+from rawsed.detection.decoding import Decoder, Rule
+from rawsed.detection.model_header import describe_post_processing, post_processing_of, read_description
 from rawsed.detection.scores import Scores
 from rawsed.detection.smoothing import block_smoothing
 from rawsed.errors import name_some
 from rawsed.evaluation.exact_psds import exact_psds
 from rawsed.evaluation.thesis import best_thresholds, count_false_detections, measure
 from rawsed.evaluation.tolerances import Tolerances
+from rawsed.evaluation.variants import chosen_long_classes
 from rawsed.files import write_json
-from rawsed.labels.reading import read_labels
-from rawsed.labels.table import long_classes
+from rawsed.study.sets import events_of
 
 
-def run(output: Path, scores: str, settings: dict[str, Any], **splits: str) -> None:
-    events = {name: read_labels(Path(folder, "labels.tsv")).events for name, folder in splits.items()}
-    if untaught := sorted(set(events["test"].event_label) - set(events["train"].event_label)):
+def run(output: Path, scores: str, settings: dict[str, Any], block_means: dict[str, float] | None, **sets: str) -> None:
+    """Without the settings of `block_means`, the post-processing is the model file's own."""
+    events = events_of(sets)
+    validation = Scores.load(Path(scores, "validation.npz"))
+    if untaught := sorted(set(events["test"].event_label) - set(validation.classes)):
         print(f"Test classes with no training event, which score 0: {name_some(untaught)}")
-
-    def smoothed(condition: str) -> Scores:
-        stored = Scores.load(Path(scores, f"{condition}.npz"))
-        return block_smoothing(settings["smoothing_seconds"], stored.hop).of(stored)
-
-    threshold, tuned = settings["threshold"], best_thresholds(smoothed("validation"), events["validation"])
+    if block_means:
+        smoothing = block_smoothing(block_means["smoothing_seconds"], validation.hop)
+        rules = [Rule(block_means["threshold"])] * len(validation.classes)
+    else:
+        smoothing, rules = post_processing_of(read_description(Path(scores).with_name("model.safetensors")))
+    tuned = best_thresholds(smoothing.of(validation), events["validation"])
     tolerances = Tolerances(settings["collar_seconds"], settings["offset_share"], settings["segment_seconds"])
-    long = long_classes(events["train"]) if settings["long_classes"] == "by_length" else settings["long_classes"]
-    metrics, details = {}, {}
+    long = chosen_long_classes(settings["long_classes"], events["train"])
+    metrics = {}
+    details = {}
     for condition in Path(scores, "scored").read_text().split():
-        frames = smoothed(condition)
+        frames = smoothing.of(Scores.load(Path(scores, f"{condition}.npz")))
         if condition == "non_target":
-            metrics[condition] = count_false_detections(Decoder(frames).at(threshold), frames, long)
-        else:
-            resamples = settings["bootstrap_samples"] if condition == "unfiltered" else 0
-            metrics[condition], details[condition] = measure(
-                frames, events["test"], threshold, tuned, tolerances, resamples
-            )
-    if "unfiltered" in metrics and settings["exact_psds"]:
-        metrics["unfiltered"] |= exact_psds(smoothed("unfiltered"), events["test"])
-    write_json(output, {"metrics": metrics, "details": details, "thresholds": tuned, "long_classes": long})
+            metrics[condition] = count_false_detections(Decoder(frames).events(rules), frames, long)
+            continue
+        resamples = settings["bootstrap_samples"] if condition == "unfiltered" else 0
+        metrics[condition], details[condition] = measure(frames, events["test"], rules, tuned, tolerances, resamples)
+        if condition == "unfiltered" and settings["exact_psds"]:
+            metrics[condition] |= exact_psds(frames, events["test"])
+    results = {"metrics": metrics, "details": details, "thresholds": tuned, "long_classes": long}
+    write_json(output, results | describe_post_processing(smoothing, rules))

@@ -12,14 +12,18 @@ from rawsed.files import write_json
 from rawsed.labels.recordings import Recordings
 from rawsed.labels.table import merge_overlaps
 from rawsed.models.multiscale import GATE_THRESHOLD, MultiScale
+from rawsed.models.user_code import import_code
 from rawsed.runtime import prepare_process
 
 
-def run(output: Path, run: str, test: str) -> None:
+def run(output: Path, code: str | None, run: str, test: str) -> None:
     prepare_process(1)
-    detector, recordings = load(Path(run, "model.safetensors"), "cpu"), Recordings.open(Path(test))
+    import_code(code)
+    detector = load(Path(run, "model.safetensors"), "cpu")
+    recordings = Recordings.open(Path(test))
     assert isinstance(detector.network, MultiScale)
-    detector.network, detector.classes = detector.network.activity_network(), ["active"]
+    detector.network = detector.network.activity_network()
+    detector.classes = ["active"]
     scores = detector.score_recordings(recordings)
     reference = merge_overlaps(recordings.events.assign(event_label="active"))
     cells = FScores(reference, Decoder(scores).at(GATE_THRESHOLD), Tolerances(segment=scores.hop)).segments

@@ -13,9 +13,11 @@ from rawsed.files import write_json
 
 
 def run(output: Path, sets: list[str], server: str, archives: str) -> None:
-    folder, files = Path(archives), list_files(server, {k: v for name in sets for k, v in RECORDS[name].items()})
+    folder = Path(archives)
+    files = list_files(server, {k: v for name in sets for k, v in RECORDS[name].items()})
     folder.mkdir(parents=True, exist_ok=True)
-    missing, free = sum(file.missing_bytes(folder) for file in files), shutil.disk_usage(folder).free
+    missing = sum(file.missing_bytes(folder) for file in files)
+    free = shutil.disk_usage(folder).free
     total, left, room = (tqdm.format_sizeof(size, "B") for size in (sum(file.size for file in files), missing, free))
     print(f"DESED: {len(files)} files of {total} in all. {left} to download from {server} into {folder}", flush=True)
     if missing > free:

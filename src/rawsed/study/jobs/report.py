@@ -14,14 +14,14 @@ from rawsed.files import visible_files, write_json, write_text
 from rawsed.labels.recordings import Recordings
 from rawsed.labels.writing import format_rows
 from rawsed.mlflow_runs import Experiment, code_versions
-from rawsed.models.architecture import THESIS_RATE
+from rawsed.models.spec import DEFAULT_RATE
 from rawsed.report.comparisons import ALL_PAIRS, QUESTIONS, compare
-from rawsed.report.drawing import STYLE, Picture
+from rawsed.report.drawing import STYLE, Picture, colours
 from rawsed.report.examples import example_pictures
 from rawsed.report.figures import class_distribution, run_summary, study_figures
 from rawsed.report.front_ends import front_end_figures
 from rawsed.report.page import write_page
-from rawsed.report.results import Run, gather_curves, gather_results, headline_metrics
+from rawsed.report.results import Run, gather_curves, gather_results, headline_metrics, setup_differences
 from rawsed.report.tables import Table, study_tables
 from rawsed.report.wording import readable
 from rawsed.study.tracking import EXPERIMENT
@@ -49,19 +49,18 @@ def _write_csv(table: pd.DataFrame, path: Path) -> None:
     write_text(path, format_rows([table.columns, *cells], ","))
 
 
-def _draw(
-    runs: list[Run], sets: dict[str, Recordings], evaluation: dict[str, Any], reports: Path
-) -> dict[str, list[Picture]]:
-    shown, folder, test = [run for run in runs if run.seed == runs[0].seed], reports / "figures", sets["test"]
-    busiest = read_audio(test.paths[test.events.filename.mode()[0]], THESIS_RATE, duration=10)
+def _draw(runs: list[Run], sets: dict[str, Recordings], reports: Path) -> dict[str, list[Picture]]:
+    shown = [run for run in runs if run.seed == runs[0].seed]
+    folder = reports / "figures"
+    test = sets["test"]
+    busiest = read_audio(test.paths[test.events.filename.mode()[0]], DEFAULT_RATE, duration=10)
     best = sorted((run for run in shown if run.details), key=lambda run: run.metrics["unfiltered"]["psds_thesis"])[-1:]
-    rule = evaluation["smoothing_seconds"], evaluation["threshold"]
     events = {name: recordings.events for name, recordings in sets.items()}
     with matplotlib.rc_context(STYLE):
         return {
             "figures": [*study_figures(shown, folder), class_distribution(events, folder)],
             "front_ends": list(front_end_figures(runs, busiest, folder, reports / "filters")),
-            "examples": [picture for run in best for picture in example_pictures(run, test, *rule, folder)],
+            "examples": [picture for run in best for picture in example_pictures(run, test, folder)],
             "summaries": [run_summary(run, folder) for run in shown],
         }
 
@@ -97,16 +96,21 @@ def _remove_last_report(reports: Path) -> None:
 
 
 def run(output: Path, runs: list[dict[str, Any]], settings: dict[str, Any], data: dict[str, str], run_ids: str) -> None:
-    reports, described, ids = output.parents[1], [Run(**one) for one in runs], json.loads(Path(run_ids).read_text())
+    reports = output.parents[1]
+    palette = colours(one["model"] for one in runs)
+    described = [Run(**one, colour=palette[one["model"]]) for one in runs]
+    ids = json.loads(Path(run_ids).read_text())
     _remove_last_report(reports)
     others = _files_in_folders(reports)
-    results, curves, comparisons = gather_results(described), gather_curves(described), compare(described)
+    results = gather_results(described)
+    curves = gather_curves(described)
+    comparisons = compare(described)
     sounds = "synthetic" if settings["synthetic"] else "recorded"
     _write_csv(results.assign(sounds=sounds), reports / "results.csv")
     _write_csv(curves, reports / "curves.csv")
     write_json(reports / "metrics.json", {"sounds": sounds} | headline_metrics(described))
     write_json(reports / "settings.json", settings)
-    tables = study_tables(results, curves, settings["training"]["epochs"])
+    tables = study_tables(described, results, curves, settings["training"]["epochs"])
     tables += [Table("comparisons", "Paired differences", comparisons)] if len(comparisons) else []
     for table in tables:
         headings, cells = readable(table.rows)
@@ -114,7 +118,7 @@ def run(output: Path, runs: list[dict[str, Any]], settings: dict[str, Any], data
         latex = tabulate(cells, headings, "latex_booktabs", floatfmt=".3f")
         write_text(reports / "tables" / f"{table.name}.tex", f"% {table.title} ({sounds} sounds)\n{latex}\n")
     sets = {name: Recordings.open(Path(data[name])) for name in ("train", "validation", "test")}
-    pictures = _draw(described, sets, settings["evaluation"], reports)
+    pictures = _draw(described, sets, reports)
     write_page(
         reports / "report.html",
         settings=settings,
@@ -122,6 +126,7 @@ def run(output: Path, runs: list[dict[str, Any]], settings: dict[str, Any], data
         sets=sets,
         classes=sets["train"].classes,
         caution=_caution(settings),
+        differences=setup_differences(described),
         questions=QUESTIONS,
         means=comparisons[comparisons.pair == ALL_PAIRS],
         tables=tables,

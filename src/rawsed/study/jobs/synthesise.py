@@ -1,14 +1,11 @@
 """Synthesise one split's scenes."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rawsed.labels.table import event_table
-from rawsed.labels.tags import save_tagged
 from rawsed.scenes.bank import open_splits
-from rawsed.scenes.recipe import Recipe
+from rawsed.scenes.recipe import SceneRecipe
 from rawsed.scenes.synthesis import synthesise
 
 
@@ -17,9 +14,9 @@ def run(output: Path, bank: str, splits: list[str], count: int, recipe: dict[str
 
     `labels` is "strong", "weak" to withhold the times, or "unlabelled" to withhold everything.
     """
-    split, workers = open_splits(Path(bank), splits)[splits[-1]], int(os.environ["RAWSED_THREADS"])
-    scenes = synthesise(split, Recipe(**recipe), count, output.parent, workers, prefix=labels)
-    if labels == "strong":
-        scenes.save_tables(output.parent)
-    else:
-        save_tagged(scenes if labels == "weak" else replace(scenes, events=event_table()), output.parent)
+    split = open_splits(Path(bank), splits)[splits[-1]]
+    workers = int(os.environ["RAWSED_THREADS"])
+    scenes = synthesise(split, SceneRecipe(**recipe), count, output.parent, workers, prefix=labels)
+    if labels == "weak":
+        scenes = scenes.with_only_tags({name: scenes.subset([name]).classes for name in scenes.paths})
+    (scenes.without_labels() if labels == "unlabelled" else scenes).save_tables(output.parent)

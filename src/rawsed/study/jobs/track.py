@@ -10,12 +10,15 @@ from rawsed.study.tracking import EXPERIMENT
 
 
 def run(output: Path, runs: list[dict[str, Any]]) -> None:
-    experiment, ids = Experiment(EXPERIMENT), {}
+    experiment = Experiment(EXPERIMENT)
+    ids = {}
     for stamp in output.parent.glob("*"):
         stamp.unlink()
     for described in runs:
         folder = Path(described["folder"])
         tracked = experiment.run(folder.name, **described["tracking"])
+        facts = json.loads((folder / "facts.json").read_text())
+        tracked.set_tags({name: str(value) for name, value in facts.items()})
         tracked.log_epochs(json.loads((folder / "history.json").read_text()))
         for condition, metrics in json.loads(Path(described["evaluation"]).read_text())["metrics"].items():
             tracked.log_metrics({f"{condition}/{name}": value for name, value in metrics.items()})

@@ -1,32 +1,59 @@
-"""Train one of the thesis's models."""
+"""Train one run."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
-from rawsed.detection.decoding import Rule
-from rawsed.detection.detector import Detector
-from rawsed.detection.smoothing import block_smoothing
+from rawsed.detection.model_file import load, write_model
+from rawsed.files import write_json
 from rawsed.labels.recordings import Recordings
-from rawsed.models.catalogue import build_model
-from rawsed.study.run_folder import run_folder
-from rawsed.training.thesis import SMOOTHING_SECONDS, ThesisRecipe
+from rawsed.models.registry import find_model, model_spec
+from rawsed.models.user_code import import_code
+from rawsed.runtime import prepare_process
+from rawsed.scenes.bank import BankSplit
+from rawsed.study.gpus import claim_device
+from rawsed.study.keys import WORK
+from rawsed.study.tracking import tracked_training
+from rawsed.training.configuration import recipe_class
+from rawsed.training.dataset import Dataset
+from rawsed.training.fit import Session, fit
 
 
 def run(
     output: Path,
-    architecture: dict[str, Any],
+    code: str | None,
+    spec: dict[str, Any],
+    recipe_name: str | None,
     recipe: dict[str, Any],
-    epochs: int,
-    parent: str | None,
-    train: str,
+    seed: int,
+    threads: int,
+    tracking: dict[str, Any],
     validation: str,
-    **common: Any,
+    bank: str | None = None,
+    start: str | None = None,
+    continues: str | None = None,
+    **training_sets: str,
 ) -> None:
-    scenes, held_out = Recordings.open(Path(train)), Recordings.open(Path(validation))
-    classes = scenes.classes
-    with run_folder(output, **common) as folder:
-        model = build_model(**architecture, classes=len(classes)).to(folder.device)
-        training = ThesisRecipe(**recipe).training(model, classes, scenes, held_out, epochs, common["seed"])
-        folder.train(training, Path(parent, "checkpoint.pt") if parent else None)
-        smoothing = block_smoothing(SMOOTHING_SECONDS, model.hop / model.sample_rate)
-        folder.store(Detector(model, classes, smoothing, [Rule()] * len(classes)))
+    prepare_process(threads)
+    import_code(code)
+    dataset = Dataset(
+        Recordings.join(Recordings.open(Path(folder)) for folder in training_sets.values()),
+        Recordings.open(Path(validation)),
+        BankSplit.open(Path(bank), "train") if bank else None,
+    )
+    whole_spec = model_spec(**spec, classes=len(dataset.classes))
+    checked_recipe = recipe_class(find_model(whole_spec.name), recipe_name)(**recipe)
+    folder = output.parent
+    # Snakemake deletes a failed job's outputs, so the latest epoch is kept elsewhere until the end.
+    resume = WORK / "resume" / folder.name
+    with claim_device(WORK / "locks") as device, tracked_training(folder.name, tracking, resume) as observer:
+        session = Session(seed, resume, device)
+        session.start = load(Path(start, output.name), device) if start else None
+        session.continues = Path(continues, "checkpoint.pt") if continues else None
+        fitted = fit(whole_spec, dataset, checked_recipe, session, observer)
+    parameters = sum(values.numel() for values in fitted.detector.network.parameters())
+    write_json(folder / "history.json", fitted.history)
+    write_json(folder / "facts.json", {"parameters": parameters} | fitted.setup)
+    shutil.copyfile(fitted.checkpoint, folder / "checkpoint.pt")
+    write_model(fitted.detector, output)
+    shutil.rmtree(resume)

@@ -36,6 +36,20 @@ rule score:
         JOB
 
 
+rule post_process:
+    input:
+        study.needs("post_process", ancient),
+    output:
+        OUTPUTS["post_process"],
+    params:
+        arguments=arguments,
+    resources:
+        mem_mb=2000,
+        runtime=10,
+    shell:
+        JOB
+
+
 rule evaluate:
     input:
         study.needs("evaluate", ancient),

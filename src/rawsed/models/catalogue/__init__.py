@@ -1,0 +1,1 @@
+"""The built-in models, each in the file that has its name."""

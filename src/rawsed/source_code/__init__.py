@@ -1,0 +1,1 @@
+"""Keys for code, which change when what it computes may have changed."""

@@ -1,0 +1,110 @@
+"""What the plan knows of each of the study's `runs`.
+
+Finding out means importing torch and building the model, which would slow every call of Snakemake. So the answer is
+kept until the settings or any of the code change.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rawsed.errors import InputError
+from rawsed.files import digest, stamp_of, write_json
+from rawsed.source_code.imports import PACKAGE
+from rawsed.source_code.key import Code
+from rawsed.study.keys import WORK
+from rawsed.study.settings import Settings, split_run
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One of `runs`, with all the settings that bear on its model and recipe."""
+
+    model: str
+    frame: int | None
+    code: str | None
+    recipe: str | None
+    settings: dict[str, Any]
+    defaults: dict[str, dict[str, Any]]  # by the name of the recipe that they are for
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A checked model and recipe."""
+
+    spec: dict[str, Any]  # without the number of classes
+    family: str  # the name of the built-in recipe that its own is, or is based on
+    recipe: dict[str, Any]
+    mixes_scenes: bool
+    takes_clips: bool
+    partners: dict[str, str]
+    code: Code
+
+
+def _entry(run: str, settings: Settings) -> Entry:
+    model, frame = split_run(run)
+    own = settings.entry(model)
+    training = settings.training.model_dump()
+    sections = {
+        "thesis": settings.model.model_dump() | training,
+        "augmented": settings.own_models.model_dump(),
+        "multiscale": settings.multiscale.model_dump(exclude={"epochs"}),
+    }
+    sections["multiscale"]["stages"] = dict(enumerate(settings.multiscale.epochs))
+    for values in sections.values():
+        values["mixed_precision"] = training["mixed_precision"]
+        if values["steps_per_epoch"] == "all":
+            values["steps_per_epoch"] = None
+    return Entry(model, frame, own.code, own.recipe, own.settings, sections)
+
+
+@cache
+def _installation() -> str:
+    stamps = [stamp_of(file) for file in sorted(PACKAGE.rglob("*.py"))]
+    return digest(stamps, sys.executable, os.environ.get("PYTHONPATH"))
+
+
+def _state(files: list[str]) -> str:
+    return digest(_installation(), [stamp_of(file) for file in map(Path, files) if file.exists()])
+
+
+def keep_answer(entrant: Entrant, file: Path) -> None:
+    write_json(file, {"entrant": asdict(entrant), "state": _state(entrant.code.files)})
+
+
+def _kept_answer(file: Path) -> Entrant | None:
+    kept = json.loads(file.read_text()) if file.exists() else None
+    if kept is None or kept["state"] != _state(kept["entrant"]["code"]["files"]):
+        return None
+    return Entrant(**kept["entrant"] | {"code": Code(**kept["entrant"]["code"])})
+
+
+def _ask(entry: Entry, answer: Path) -> None:
+    """A user's code gets a process of its own, in which all that it imports and reads can be seen."""
+    if entry.code is None:
+        from rawsed.study.probe import examine
+
+        keep_answer(examine(entry), answer)
+        return
+    command = [sys.executable, "-m", "rawsed.study.probe", json.dumps(asdict(entry)), os.fspath(answer)]
+    probe = subprocess.run(command, capture_output=True, text=True, check=False)
+    if probe.returncode:
+        raise InputError(probe.stderr.strip() or f"{entry.code}: stopped Python")
+
+
+def entrant(run: str, settings: Settings) -> Entrant:
+    entry = _entry(run, settings)
+    answer = WORK / "models" / f"{digest(asdict(entry), os.fspath(Path.cwd()))}.json"
+    try:
+        if not _kept_answer(answer):
+            _ask(entry, answer)
+    except InputError as error:
+        raise InputError(f"run {run}: {error}") from error
+    if found := _kept_answer(answer):
+        return found
+    raise InputError(f"run {run}: its code changed while it was read; give the same command again")

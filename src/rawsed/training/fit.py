@@ -1,0 +1,103 @@
+"""The one way from a model spec, a dataset and a recipe to a detector."""
+
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from rawsed.detection.decoding import Decoder
+from rawsed.detection.detector import Detector
+from rawsed.errors import InputError
+from rawsed.evaluation.f_scores import FScores
+from rawsed.evaluation.tolerances import Tolerances
+from rawsed.evaluation.tuning import tune
+from rawsed.evaluation.variants import variant_rules
+from rawsed.labels.table import long_classes
+from rawsed.models.spec import ModelSpec
+from rawsed.runtime import training_arithmetic
+from rawsed.training.dataset import Dataset
+from rawsed.training.networks import check_output, untrained
+from rawsed.training.observer import Observer, Record
+from rawsed.training.recipe import Recipe
+from rawsed.training.sizing import class_bands
+
+_TUNING_SECONDS_PER_CLASS = 0.3
+
+
+@dataclass
+class Session:
+    """Where a call of `fit` starts from, and how it computes."""
+
+    seed: int
+    checkpoints: Path  # a folder. Training goes on from whatever an interrupted call left there
+    device: torch.device
+    threads: int | None = None
+    start: Detector | None = None  # whose network to train, instead of a new one
+    continues: Path | None = None  # the checkpoint of a shorter training, to go on from
+    started: float = field(default_factory=time.monotonic)  # when the recipe's minutes began
+
+
+@dataclass(frozen=True)
+class Fitted:
+    detector: Detector
+    checkpoint: Path  # of the last stage
+    history: list[Record]  # likewise
+    setup: dict[str, str]  # the device, precision and libraries. Where a resumed run had several, each names them all
+    metrics: dict[str, float]  # on the validation data, if that tuned the post-processing
+
+
+def _seconds_to_tune(detector: Detector, dataset: Dataset) -> float:
+    """An estimate for scoring the validation data and tuning on it."""
+    spec = detector.network.spec
+    timings = []
+    for _ in range(3):
+        started = time.monotonic()
+        list(detector.raw_scores([np.zeros(spec.segment, np.float32)]))
+        timings.append(time.monotonic() - started)
+    segments = sum(dataset.validation.durations.values()) * spec.sample_rate / spec.segment
+    return 1.4 * segments * min(timings) + _TUNING_SECONDS_PER_CLASS * spec.classes + 2
+
+
+def _tune(detector: Detector, dataset: Dataset, method: str) -> dict[str, float]:
+    """Set the post-processing, and return its scores on the data that it was tuned on."""
+    events = dataset.validation.events
+    if method == "none" or events.empty:
+        return {}
+    scores = detector.score_recordings(dataset.validation)
+    if method == "double_threshold":
+        detector.rules = variant_rules(scores, events, True, long_classes(dataset.train.events))
+    else:
+        detector.smoothing, detector.rules = tune(scores, events)
+    detections = Decoder(detector.smoothing.of(scores)).events(detector.rules)
+    return FScores(events, detections, Tolerances()).summary()
+
+
+def fit(spec: ModelSpec, dataset: Dataset, recipe: Recipe, session: Session, observer: Observer) -> Fitted:
+    """Train each of the recipe's stages with checkpoints, and tune the post-processing."""
+    start = session.start
+    with training_arithmetic(session.device, session.threads), tempfile.TemporaryDirectory(prefix="rawsed-") as scratch:
+        network = (start.network if start else untrained(spec, session.seed)).to(session.device)
+        check_output(network)
+        detector = Detector.untuned(network, dataset.classes)
+        detector.bands = class_bands(dataset.examples, spec.sample_rate)
+        dataset = dataset.ready_for(spec, Path(scratch), session.seed, fixed_scenes=not recipe.mixes_scenes)
+        detector.noise_level = start.noise_level if start else recipe.noise_level(dataset, spec.sample_rate)
+        deadline = recipe.minutes and session.started + 60 * recipe.minutes - _seconds_to_tune(detector, dataset)
+        stages = {}
+        for training in recipe.trainings(network, dataset, session.seed):
+            checkpoint = session.checkpoints / ("checkpoint.pt" if training.stage is None else f"{training.stage}.pt")
+            begun = time.monotonic()
+            seconds = deadline and max(training.time_share * (deadline - begun), 1e-3)
+            stages[checkpoint] = training.run(checkpoint, observer, recipe.mixed_precision, seconds, session.continues)
+            if deadline and seconds:  # the time that an interrupted call spent on this stage is not given to the next
+                deadline -= max(begun + seconds - time.monotonic(), 0)
+        if not stages:
+            raise InputError(f"the {recipe.name} recipe has no stage that can learn from this data")
+        metrics = _tune(detector, dataset, recipe.post_processing)
+    setups = [setup for progress in stages.values() for setup in progress.setups]
+    names = dict.fromkeys(name for setup in setups for name in setup)
+    setup = {name: ", then ".join(dict.fromkeys(one.get(name, "none") for one in setups)) for name in names}
+    return Fitted(detector, checkpoint, stages[checkpoint].history, setup, metrics)

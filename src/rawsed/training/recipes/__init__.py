@@ -1,0 +1,1 @@
+"""The built-in recipes, each in the file that has its name."""

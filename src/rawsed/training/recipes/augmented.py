@@ -1,0 +1,72 @@
+"""The recipe of LOGX and RAWX: random, augmented batches, and Muon with a warm-up and cosine decay."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+import torch
+
+from rawsed.checking import BatchSize, LearningRate
+from rawsed.models.layers import BatchNorm
+from rawsed.models.network import Network
+from rawsed.training.dataset import Dataset
+from rawsed.training.excerpts import Excerpts
+from rawsed.training.loop import Training
+from rawsed.training.muon import Muon
+from rawsed.training.objectives import Objective
+from rawsed.training.recipe import Recipe
+from rawsed.training.segments import Segments
+
+_WARM_UP = 0.03  # share of the training
+_WEIGHT_DECAY = 0.1
+_SLOWEST_NORM_RATE = 0.05  # the thesis's 0.01 needs a thousand steps to forget its start
+_FEWEST_STEPS = 10  # in an epoch
+_BANK_STEPS = 50
+
+
+def _is_hidden_matrix(name: str, values: torch.Tensor) -> bool:
+    return values.ndim > 1 and name.startswith(("body", "head.gru")) and "bias" not in name
+
+
+def muon(network: torch.nn.Module) -> Muon:
+    hidden = [values for name, values in network.named_parameters() if _is_hidden_matrix(name, values)]
+    others = [values for name, values in network.named_parameters() if not _is_hidden_matrix(name, values)]
+    groups = [
+        {"params": hidden, "orthogonal": True, "weight_decay": _WEIGHT_DECAY},
+        {"params": others, "orthogonal": False, "weight_decay": 0.0},
+    ]
+    return Muon(groups, betas=(0.9, 0.98), fused=True)
+
+
+class AugmentedRecipe(Recipe):
+    name = "augmented"
+    mixes_scenes = True
+
+    batch_size: BatchSize = 8
+    learning_rate: LearningRate = 5e-3  # at its peak
+
+    def schedule(self, share_done: float) -> float:
+        warmed = min(0.1 + share_done / _WARM_UP, 1)
+        return self.learning_rate * warmed * (1 + math.cos(math.pi * share_done)) / 2
+
+    def trainings(self, network: Network, dataset: Dataset, seed: int) -> Iterator[Training]:
+        for norm in network.modules():
+            if isinstance(norm, BatchNorm):
+                norm.rate = max(norm.rate, _SLOWEST_NORM_RATE)
+        examples = dataset.fresh_scenes(network.spec) or Excerpts(dataset.train, dataset.classes, network.spec)
+        one_pass = (
+            math.ceil(len(examples.segments) / self.batch_size) if isinstance(examples, Excerpts) else _BANK_STEPS
+        )
+        steps = self.steps_per_epoch or max(one_pass, _FEWEST_STEPS)
+        objective = Objective(network)
+        held_out = Segments(dataset.validation, dataset.classes, network.spec)
+        yield Training(
+            objective,
+            muon(network),
+            examples,
+            plan_epoch=lambda random: [examples.plan(random, self.batch_size) for _ in range(steps)],
+            validate=partial(held_out.validate, objective, self.batch_size, steps // 10),
+            seed=seed,
+            epochs=self.epochs,
+            schedule=self.schedule,
+        )
