@@ -39,13 +39,13 @@ RESAMPLES = 400
 # Each replaces attributes of modules.
 ABLATIONS = {
     "no_speed_or_tone": {
-        "rawsed.training.variation:_SPEED_OCTAVES": 0.0,
-        "rawsed.training.variation:_equaliser": lambda random, strength: np.ones(512),
+        "rawsed.datasets.variation:_SPEED_OCTAVES": 0.0,
+        "rawsed.datasets.variation:_equaliser": lambda random, strength: np.ones(512),
     },
     "no_model_equaliser": {"rawsed.models.contrast:_EQUALISER_DB": 0.0},
     "no_muffling": {"rawsed.models.contrast:_SHARE_MUFFLED": 0.0},
-    "no_blends": {"rawsed.training.mixing:_SHARE_BLENDED": 0.0},
-    "no_decoys": {"rawsed.training.mixing:_SHARE_OF_DECOYS": 0.0},
+    "no_blends": {"rawsed.datasets.mixing:_SHARE_BLENDED": 0.0},
+    "no_decoys": {"rawsed.datasets.mixing:_SHARE_OF_DECOYS": 0.0},
     "no_muon": {"rawsed.training.recipes.augmented:_is_hidden_matrix": lambda name, values: False},
     # float32 where there is bfloat16, and emulated bfloat16 elsewhere
     "other_precision": {"rawsed.models.dispatch:has_bfloat16": lambda device: not has_bfloat16(device)},

@@ -12,9 +12,10 @@ import torch
 from mlflow import MlflowClient
 
 from benchmarks.timing import python
+from rawsed.datasets.batch import Batch
 from rawsed.models.dispatch import precision
 from rawsed.models.registry import build_model
-from rawsed.training.objectives import Batch, Objective, adam
+from rawsed.training.objectives import Objective, adam
 from rawsed.training.recipes.augmented import AugmentedRecipe, muon
 
 STEPS, EPOCHS = 50, 3

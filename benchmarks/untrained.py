@@ -12,11 +12,11 @@ from rawsed.detection.model_header import post_processing_of
 from rawsed.evaluation.thesis import measure
 from rawsed.evaluation.tolerances import Tolerances
 from rawsed.labels.recordings import Recordings
+from rawsed.models.starting import untrained
 from rawsed.report.results import Run
 from rawsed.runtime import prepare_process
 from rawsed.study.params import load_settings
 from rawsed.study.plan import Plan
-from rawsed.training.networks import untrained
 
 METRICS = ("psds_thesis", "segment_f1_micro", "event_f1_micro")
 

@@ -11,6 +11,7 @@ from torch import nn
 
 import rawsed
 from rawsed.audio.reading import read_audio
+from rawsed.datasets.dataset import Dataset
 from rawsed.labels.hold_out import hold_out
 from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.models.registry import model_spec
@@ -19,7 +20,6 @@ from rawsed.scenes.demo_bank import write_demo_bank
 from rawsed.scenes.recipe import SceneRecipe
 from rawsed.scenes.synthesis import synthesise
 from rawsed.source_code import versions
-from rawsed.training.dataset import Dataset
 from rawsed.training.fit import Session, fit
 from rawsed.training.observer import Observer
 from rawsed.training.recipes.thesis import ThesisRecipe

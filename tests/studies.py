@@ -12,8 +12,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from rawsed.mlflow_runs import Experiment
-from rawsed.study.tracking import EXPERIMENT
+from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
 from tests.conftest import rawsed_cli
 
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -70,7 +69,7 @@ def kill(study):
 
 def mlflow_runs(folder):
     with chdir(folder):
-        experiment = Experiment(EXPERIMENT)
+        experiment = Experiment(STUDY_EXPERIMENT)
         return experiment.client, {run.info.run_name: run for run in experiment.client.search_runs([experiment.id])}
 
 

@@ -131,7 +131,7 @@ def test_a_checkpoint_of_other_labels_is_not_resumed(tmp_path, monkeypatch):
     said = []
     keywords = {"audio": audio, "labels": labels, "epochs": 2, "width": 16, "out": "a.model", "say": said.append}
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("rawsed.commands.training_log.TrainingLog.epoch_done", interrupt)
+        patch.setattr("rawsed.training_log._Log.epoch_done", interrupt)
         rawsed.train(**keywords)
     labels.write_text(labels.read_text().replace("low", "hum"))
     assert rawsed.train(**keywords).classes == ["NA", "hum"]

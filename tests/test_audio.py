@@ -12,8 +12,8 @@ from rawsed.audio.filters import apply_taps, filter_taps
 from rawsed.audio.loudness import at_loudness, loudness
 from rawsed.audio.noise import gain_to, noise_level
 from rawsed.audio.reading import read_audio, read_blocks
+from rawsed.datasets.variation import vary
 from rawsed.streams import overlapping_windows
-from rawsed.training.variation import vary
 
 NOISE = np.random.default_rng(0).normal(0, 0.05, 100_000).astype(np.float32)
 

@@ -3,9 +3,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rawsed.datasets.decoys import decoy
+from rawsed.datasets.variation import blend
 from rawsed.models.contrast import _random_tone
-from rawsed.training.decoys import decoy
-from rawsed.training.variation import blend
 
 LENGTHS, SEEDS = st.integers(1, 5000), st.integers(0, 2**32 - 1)
 

@@ -17,12 +17,11 @@ from mlflow import MlflowClient
 
 from rawsed import InputError, InputWarning
 from rawsed.detection.inference import samples_per_batch
-from rawsed.mlflow_runs import Experiment
+from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
 from rawsed.models.devices import choose_device, usable_gpus
 from rawsed.models.dispatch import true_float32
 from rawsed.study.gpus import claim_device
 from rawsed.study.launching import count_gpus
-from rawsed.study.tracking import EXPERIMENT
 from tests.conftest import ROOT
 from tests.studies import ENVIRONMENT, SNAKEMAKE, TINY, new_study, shell, written
 
@@ -54,7 +53,7 @@ def test_jobs_log_to_the_server_that_the_environment_names(mlflow_server, tmp_pa
     shell(study, f"MLFLOW_TRACKING_URI={mlflow_server} {SNAKEMAKE}")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server)
     client = MlflowClient()
-    (run,) = client.search_runs([client.get_experiment_by_name(EXPERIMENT).experiment_id])
+    (run,) = client.search_runs([client.get_experiment_by_name(STUDY_EXPERIMENT).experiment_id])
     assert run.info.status == "FINISHED" and run.data.metrics["epoch"] == 2 and "unfiltered/psds1" in run.data.metrics
     assert "checkpoint.pt" in {file.path for file in client.list_artifacts(run.info.run_id)}
     assert not (study / "mlflow.db").exists()
@@ -68,7 +67,7 @@ def test_a_server_that_is_down_is_named(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", free_address())
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with pytest.raises(InputError, match="MLFLOW_TRACKING_URI: MLflow cannot use it"):
-        Experiment(EXPERIMENT)
+        Experiment(STUDY_EXPERIMENT)
 
 
 def test_the_database_is_closed_before_it_gets_its_name(tmp_path, monkeypatch):
@@ -80,7 +79,7 @@ def test_the_database_is_closed_before_it_gets_its_name(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Path, "replace", watched)
-    Experiment(EXPERIMENT)
+    Experiment(STUDY_EXPERIMENT)
     assert held == [[]]
 
 

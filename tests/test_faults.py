@@ -10,8 +10,7 @@ from io import StringIO
 import pandas as pd
 import pytest
 
-from rawsed.mlflow_runs import Experiment
-from rawsed.study.tracking import EXPERIMENT
+from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
 from tests.studies import (
     SNAKEMAKE,
     contents,
@@ -56,7 +55,7 @@ def test_kills_at_every_kind_of_step_and_another_core_count_change_no_result(fin
     for pattern in ("data/study/scenes-*/audio/[!.]*", "runs/*/model.safetensors", "reports/results.csv"):
         assert contents(folder, pattern) and contents(folder, pattern) == contents(finished, pattern)
     with chdir(folder):
-        experiment = Experiment(EXPERIMENT)
+        experiment = Experiment(STUDY_EXPERIMENT)
         (run,) = experiment.client.search_runs([experiment.id])
         epochs = [point.step for point in experiment.client.get_metric_history(run.info.run_id, "epoch")]
     assert epochs == list(range(1, 61)) and run.info.status == "FINISHED"
@@ -105,7 +104,7 @@ def test_a_redone_run_reaches_the_report_and_gets_its_own_curves(small):
     assert "tables/" in stamp.read_text()
     assert written(small, "reports/report.html") != before
     with chdir(small):
-        experiment = Experiment(EXPERIMENT)
+        experiment = Experiment(STUDY_EXPERIMENT)
         new, old = experiment.client.search_runs([experiment.id])
     assert new.info.run_id in (small / "reports/report.html").read_text() and old.data.params == new.data.params
 

@@ -78,7 +78,7 @@ def test_messages_hints_label_readers_the_report_and_new_models_retrain_nothing(
     edit(package / "models/catalogue/pure1d.py", "PURE1D has frames of", "PURE1D needs frames of")
     edit(package / "models/lar.py", "taps: tuple[int, ...]", "taps: Sequence[int]")
     edit(package / "models/lar.py", "import torch\n", "from collections.abc import Sequence\n\nimport torch\n")
-    edit(package / "training/segments.py", "self.spec = spec", "self.spec: ModelSpec = spec  # a comment")
+    edit(package / "datasets/segments.py", "self.spec = spec", "self.spec: ModelSpec = spec  # a comment")
     edit(package / "labels/praat.py", "\ndef ", "\nANOTHER_FORMAT = 1\n\n\ndef ")
     edit(package / "labels/reading.py", "\ndef ", "\nANOTHER_FORMAT = 1\n\n\ndef ")
     edit(package / "report/figures.py", "= 400", "= 500")
@@ -100,7 +100,7 @@ def test_messages_hints_label_readers_the_report_and_new_models_retrain_nothing(
         ("training/recipes/augmented.py", "= 0.03", "= 0.04", {"LOGX", "RAWX"}, {"LOGX", "RAWX"}),
         ("training/recipes/thesis.py", "steps // 5", "steps // 4", *[{"LOG2D", "RAW2D", "PURE1D"}] * 2),
         ("scenes/mixer.py", "= 0.999", "= 0.9", EVERY_MODEL, set()),
-        ("training/decoys.py", "= 64", "= 32", {"LOGX", "RAWX"}, set()),
+        ("datasets/decoys.py", "= 64", "= 32", {"LOGX", "RAWX"}, set()),
         ("source_code/versions.py", "LABELS = ", "LABELS = 1 + ", set(), EVERY_MODEL),
     ],
 )

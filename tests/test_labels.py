@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rawsed import InputError
+from rawsed.datasets.targets import event_spans, frame_targets, narrowed
 from rawsed.labels.lists import read_durations
 from rawsed.labels.names import match_names
 from rawsed.labels.numbers import is_time
@@ -13,7 +14,6 @@ from rawsed.labels.reading import read_labels
 from rawsed.labels.table import COLUMNS, Labels, event_table, long_classes, merge_overlaps
 from rawsed.labels.tags import read_clip_list, read_tags
 from rawsed.labels.writing import label_contents, label_paths
-from rawsed.training.targets import event_spans, frame_targets, narrowed
 from tests.conftest import rawsed_cli
 
 CLEAN = "filename\tonset\toffset\tevent_label\na.wav\t0.5\t1.25\tNA\na.wav\t1200.5\t1201\t0\n"

@@ -7,15 +7,15 @@ import torch
 
 import rawsed
 from rawsed.audio.reading import read_audio
+from rawsed.datasets.dataset import Dataset
+from rawsed.datasets.windows import Windows, labelled_clips, random_notch
 from rawsed.detection.scores import Scores
 from rawsed.evaluation.variants import variant_rules
 from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.labels.table import event_table
 from rawsed.study.jobs import prepare, synthesise
-from rawsed.training.dataset import Dataset
 from rawsed.training.observer import Observer
 from rawsed.training.recipes.multiscale import MultiScaleRecipe, stage_clips
-from rawsed.training.windows import Windows, labelled_clips, random_notch
 from tests.conftest import RATE, rawsed_cli, write_recordings
 
 

@@ -9,13 +9,12 @@ import pytest
 import torch
 
 import rawsed
+from rawsed.datasets.dataset import Dataset
 from rawsed.detection.scores import Scores
 from rawsed.labels.recordings import Recordings, labelled_recordings
-from rawsed.mlflow_runs import Experiment
+from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
 from rawsed.models.registry import model_spec
 from rawsed.study.params import load_settings
-from rawsed.study.tracking import EXPERIMENT
-from rawsed.training.dataset import Dataset
 from rawsed.training.fit import Session, fit
 from rawsed.training.observer import Observer
 from rawsed.training.recipes.thesis import ThesisRecipe
@@ -63,7 +62,7 @@ def test_an_old_study_keeps_its_folders_and_its_settings(study):
 
 def test_the_old_mlflow_runs_stand_beside_the_new(study):
     with chdir(study[0]):
-        experiment = Experiment(EXPERIMENT)
+        experiment = Experiment(STUDY_EXPERIMENT)
         runs = {run.data.tags["key"]: run for run in experiment.client.search_runs([experiment.id])}
         history = old_file(study, "LOG1D-f256-e3-*/history.json")
         old = runs[history.parent.name]

@@ -9,20 +9,21 @@ import soundfile
 import torch
 
 import rawsed
+from rawsed.datasets.batch import Batch
+from rawsed.datasets.dataset import Dataset
+from rawsed.datasets.mixing import FreshScenes
+from rawsed.datasets.segments import Segments
+from rawsed.datasets.sizing import choose_frame, choose_sample_rate
 from rawsed.labels.hold_out import hold_out
 from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.labels.table import event_table
 from rawsed.models.registry import model_spec
 from rawsed.scenes.bank import BankSplit
-from rawsed.training.dataset import Dataset
 from rawsed.training.fit import Session, fit
 from rawsed.training.loop import batch_loader
-from rawsed.training.mixing import FreshScenes
-from rawsed.training.objectives import Batch, cross_entropy
+from rawsed.training.objectives import cross_entropy
 from rawsed.training.observer import Observer
 from rawsed.training.recipes.thesis import ThesisRecipe
-from rawsed.training.segments import Segments
-from rawsed.training.sizing import choose_frame, choose_sample_rate
 from tests.conftest import RATE, peak_memory, write_recordings
 
 

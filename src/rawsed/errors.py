@@ -31,6 +31,14 @@ class InputWarning(UserWarning):
     """An input was used, but something about it may affect the result."""
 
 
+class MissingBandWarning(InputWarning):
+    """A recording has no sound at frequencies that the model uses."""
+
+    def __init__(self, recording: str, highest_hz: float, consequence: str) -> None:
+        super().__init__(f"{recording}: has no sound above {highest_hz / 1000:.3g} kHz, {consequence}")
+        self.consequence = consequence
+
+
 class LostAudioWarning(InputWarning):
     """Part of a recording could not be decoded, so any events in that part are missed."""
 

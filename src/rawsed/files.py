@@ -7,8 +7,9 @@ import os
 import re
 import tempfile
 from collections.abc import Container, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from rawsed.errors import InputError, WriteError
 
@@ -63,6 +64,19 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=1, allow_nan=False) + "\n")
+
+
+def json_lines(path: Path) -> Iterator[Any]:
+    """The entries that `append_json_line` has added to a file, if it exists, except any that was cut short."""
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        with suppress(ValueError):
+            yield json.loads(line)
+
+
+def append_json_line(path: Path, entry: object) -> None:
+    """The line break comes first, so that an entry that was cut short does not spoil the next."""
+    with path.open("a") as file:
+        file.write("\n" + json.dumps(entry))
 
 
 def text_name(path: str | os.PathLike[str]) -> str:

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sqlite3
+import tempfile
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
@@ -25,6 +26,7 @@ from mlflow.exceptions import MlflowException
 from mlflow.utils.git_utils import get_git_commit
 
 logging.getLogger("mlflow").setLevel(logging.WARNING)
+STUDY_EXPERIMENT = "rawsed-study"
 _DATABASE = Path("mlflow.db")
 _ARTIFACTS = Path("mlruns")
 _MOST_PER_BATCH = 1000
@@ -104,16 +106,15 @@ class Experiment:
     def run(
         self, key: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str], afresh: bool = False
     ) -> "TrackedRun":
-        """The newest run with this key. One is created if there is none, or if that is finished and `afresh` is set."""
+        """The newest run with this key. One is created if there is none, or if `afresh` is set and that has curves."""
         found = next(iter(self.client.search_runs([self.id], f"tags.key = '{key}'", max_results=1)), None)
-        if found is None or (afresh and found.info.status == "FINISHED"):
+        if found is None or (afresh and found.data.metrics):
             found = self.client.create_run(
                 self.id, tags={"key": key, **tags, **code_versions()}, run_name=text_name(name)
             )
         if not found.data.params:
-            self.client.log_batch(
-                found.info.run_id, params=[Param(one, text_name(str(value))) for one, value in params.items()]
-            )
+            known = [Param(one, text_name(str(value))) for one, value in params.items() if value is not None]
+            self.client.log_batch(found.info.run_id, params=known)
         return TrackedRun(self.client, found.info.run_id)
 
 
@@ -147,6 +148,12 @@ class TrackedRun:
     def attach(self, *paths: Path) -> None:
         for path in paths:
             self.client.log_artifact(self.id, os.fspath(path))
+
+    def attach_bytes(self, name: str, content: bytes) -> None:
+        with tempfile.TemporaryDirectory(prefix="rawsed-") as folder:
+            file = Path(folder, text_name(name))
+            file.write_bytes(content)
+            self.attach(file)
 
     def finish(self) -> None:
         if self.client.get_run(self.id).info.status != "FINISHED":

@@ -3,7 +3,6 @@
 rawsed knows its results by a hidden ledger in their folder, which lists each file's name and content hash.
 """
 
-import json
 import os
 import shutil
 import sys
@@ -14,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from rawsed.errors import InputError, WriteError, name_some
-from rawsed.files import atomic, content_hash, naming_write_faults, remove_partials
+from rawsed.files import append_json_line, atomic, content_hash, json_lines, naming_write_faults, remove_partials
 
 STANDARD_OUTPUT = Path("-")
 _LEDGER = ".rawsed-outputs"
@@ -34,11 +33,8 @@ class _Ledger:
     def __init__(self, folder: Path) -> None:
         self.path = folder / _LEDGER
         self.hashes: dict[str, str] = {}
-        with suppress(OSError):
-            for line in self.path.read_bytes().splitlines():
-                with suppress(ValueError, TypeError):  # a line that was cut short
-                    name, digest = json.loads(line)
-                    self.hashes[name] = digest
+        with suppress(OSError, ValueError, TypeError):  # a ledger that cannot be read vouches for nothing
+            self.hashes = dict(json_lines(self.path))
 
     def _name(self, file: Path) -> str:
         return os.path.relpath(file, self.path.parent)
@@ -54,8 +50,8 @@ class _Ledger:
         if self.hashes.get(name) != digest:
             self.hashes[name] = digest
             # In a shared folder the ledger may be another user's. Then a redo needs --overwrite.
-            with suppress(PermissionError), self.path.open("a") as ledger:
-                ledger.write("\n" + json.dumps([name, digest]))
+            with suppress(PermissionError):
+                append_json_line(self.path, [name, digest])
 
 
 def untouched_results(paths: Iterable[Path]) -> set[Path]:

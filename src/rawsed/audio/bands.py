@@ -24,16 +24,15 @@ class Band(NamedTuple):
 
 def missing_band(highest_hz: float, bands: Mapping[str, Band], model_rate: int) -> str | None:
     """What a model misses in a recording that ends at `highest_hz`. Without `bands`, any of its range may matter."""
-    limit = f"has no sound above {highest_hz / 1000:.3g} kHz"
     lacking = [
         f"{name} ({low / 1000:.3g} to {high / 1000:.3g} kHz)"
         for name, (low, high) in bands.items()
         if highest_hz < low + _MOST_OF_A_BAND * (high - low)
     ]
     if lacking:
-        return f"{limit}, so events may be missed of {name_some(lacking)}"
+        return f"so events may be missed of {name_some(lacking)}"
     if not bands and highest_hz < _MOST_OF_A_BAND * model_rate / 2:
-        return f"{limit}, but the model hears up to {model_rate / 2000:g} kHz, so events may be missed"
+        return f"but the model hears up to {model_rate / 2000:g} kHz, so events may be missed"
     return None
 
 

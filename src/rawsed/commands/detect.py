@@ -1,7 +1,6 @@
 """Running a detector over files and folders."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,7 +16,16 @@ from rawsed.detection.decoding import Found, found_table
 from rawsed.detection.model_file import load
 from rawsed.detection.score_tables import ScoreWriter, rules_json, rules_places
 from rawsed.detection.sources import ChannelChoice, chosen_channels, name_recordings
-from rawsed.errors import InputError, InputWarning, LostAudioWarning, Say, WriteError, handling_warnings, name_some
+from rawsed.errors import (
+    InputError,
+    InputWarning,
+    LostAudioWarning,
+    MissingBandWarning,
+    Say,
+    WriteError,
+    handling_warnings,
+    name_some,
+)
 from rawsed.files import content_hash, visible_files
 from rawsed.labels.table import Labels
 from rawsed.labels.writing import label_contents, label_paths, paths_for
@@ -33,8 +41,7 @@ class _Remarks:
         self.say = say
         self.alike: dict[str, list[Path]] = defaultdict(list)
 
-    def add(self, audio: Path, message: str) -> None:
-        kind = re.sub(r"^has no sound above [\d.]+ kHz", "lack a band", message.removeprefix(f"{audio}: "))
+    def add(self, audio: Path, kind: str, message: str) -> None:
         if not self.alike[kind]:
             self.say(message)
         self.alike[kind].append(audio)
@@ -125,7 +132,10 @@ class Detection:
         result = Result()
 
         def note(warning: InputWarning) -> None:
-            result.warnings.append(str(warning))
+            kind = str(warning).removeprefix(f"{self.recordings[name]}: ")
+            if isinstance(warning, MissingBandWarning):  # wherever the band ends
+                kind = f"lack a band, {warning.consequence}"
+            result.warnings.append((kind, str(warning)))
             result.lost_audio |= isinstance(warning, LostAudioWarning)
 
         with handling_warnings(note):
@@ -176,8 +186,8 @@ class Detection:
                 say(f"Skipped {error}")
                 continue
             resumed += is_earlier
-            for message in results[name].warnings:
-                remarks.add(audio, message)
+            for kind, message in results[name].warnings:
+                remarks.add(audio, kind, message)
         remarks.finish()
         if results:
             count = self._write_events(results)

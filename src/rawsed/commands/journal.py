@@ -3,13 +3,12 @@
 import json
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from rawsed.detection.decoding import Found
 from rawsed.errors import InputError
-from rawsed.files import naming_write_faults
+from rawsed.files import append_json_line, json_lines, naming_write_faults
 from rawsed.outputs import is_stream
 
 
@@ -19,7 +18,7 @@ class Result:
 
     rows: list[Found] = field(default_factory=list)
     channels: list[int | None] = field(default_factory=list)  # of each row
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[tuple[str, str]] = field(default_factory=list)  # each one's kind and message
     lost_audio: bool = False
 
 
@@ -32,11 +31,8 @@ class Journal:
         if out.is_dir() and not os.access(whole.parent, os.W_OK):
             self.path = whole / ".resume"
         self.settings = settings
-        self.finished: dict[str, Result] = {}
-        for line in self.path.read_text().splitlines() if self.path and self.path.exists() else []:
-            with suppress(ValueError):  # a line that was cut short
-                key, rows, channels, warnings, lost_audio = json.loads(line)
-                self.finished[key] = Result(rows, channels, warnings, lost_audio)
+        entries = json_lines(self.path) if self.path else []
+        self.finished = {key: Result(*values) for key, *values in entries}
 
     def key(self, name: str, audio: Path, outputs: Iterable[Path]) -> str:
         """Changes with anything that the recording's result depends on."""
@@ -48,9 +44,8 @@ class Journal:
 
     def add(self, key: str, result: Result) -> None:
         if self.path:
-            line = json.dumps([key, result.rows, result.channels, result.warnings, result.lost_audio])
-            with naming_write_faults(self.path), self.path.open("a") as file:
-                file.write("\n" + line)
+            with naming_write_faults(self.path):
+                append_json_line(self.path, [key, result.rows, result.channels, result.warnings, result.lost_audio])
 
     def remove(self) -> None:
         if self.path:

@@ -4,11 +4,10 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from rawsed.mlflow_runs import Experiment
+from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
 from rawsed.study.keys import WORK
 from rawsed.study.launching import Study
 from rawsed.study.safekeeping import release
-from rawsed.study.tracking import EXPERIMENT
 
 
 def prune(confirm: Callable[[list[Path]], bool]) -> int:
@@ -25,5 +24,5 @@ def prune(confirm: Callable[[list[Path]], bool]) -> int:
     for folder in stale:
         shutil.rmtree(folder)
     release()
-    Experiment(EXPERIMENT).delete_runs({folder.name for folder in stale})
+    Experiment(STUDY_EXPERIMENT).delete_runs({folder.name for folder in stale})
     return len(stale)

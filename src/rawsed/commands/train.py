@@ -1,5 +1,6 @@
 """Training a detector on the user's sounds: `rawsed train` and `rawsed.train`."""
 
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -10,21 +11,44 @@ from pydantic import Field
 
 from rawsed.checking import Count, Positive, Seed, Threads, Whole, checked_arguments
 from rawsed.commands.training_data import TrainingFiles
-from rawsed.commands.training_log import checkpoint_folder, logged
+from rawsed.datasets.sizing import choose_frame, choose_sample_rate
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import model_bytes
 from rawsed.errors import OptionError, Say, to_stderr
 from rawsed.files import AnyPath, digest, stamp_of
 from rawsed.labels.options import read_options
+from rawsed.mlflow_runs import Experiment, TrackedRun, can_log_in
 from rawsed.models.devices import choose_device
 from rawsed.models.registry import find_model, model_spec
 from rawsed.models.user_code import import_code
-from rawsed.outputs import Outputs
+from rawsed.outputs import Outputs, is_stream
+from rawsed.source_code.training_code import training_code
 from rawsed.source_code.versions import FIT
-from rawsed.training.code import training_code
+from rawsed.training.checkpoint import has_checkpoint
 from rawsed.training.configuration import configure, recipe_class
 from rawsed.training.fit import Session, fit
-from rawsed.training.sizing import choose_frame, choose_sample_rate
+from rawsed.training_log import training_log
+
+
+def _checkpoints(out: Path | None, key: str, scratch: Path, say: Say) -> Path:
+    """The training's folder in a hidden one beside the output, which stays until a training has finished."""
+    if out is None or is_stream(out):
+        return scratch / "checkpoints" / key
+    kept = out.resolve().with_name(f".{out.name[-200:]}.checkpoints")
+    if has_checkpoint(kept / key):
+        say(f"Going on from the checkpoint in {kept}")
+    elif any(map(has_checkpoint, kept.glob("*"))):
+        say(f"Starting afresh, because the checkpoint in {kept} is of other files, options or code")
+    return kept / key
+
+
+def _tracked_run(key: str, name: str, params: dict[str, Any], afresh: bool, scratch: Path, say: Say) -> TrackedRun:
+    """The run in MLflow. A working folder that MLflow cannot use gets no log, and still gives a model."""
+    store = Path()
+    if not can_log_in(store):
+        say("The working folder is read-only or its name is not UTF-8, so this run is not kept in mlflow.db")
+        store = scratch
+    return Experiment("rawsed-train", store).run(key, name, params, {}, afresh)
 
 
 @checked_arguments
@@ -109,18 +133,24 @@ def train(
         spec = model_spec(model, len(dataset.classes), sample_rate, frame, **configuration.settings)
         milliseconds = 1000 * spec.frame / sample_rate
         say(f"{spec.name} at {sample_rate} Hz with frames of {milliseconds:.3g} ms, by the {chosen.name} recipe")
-        params = {"model": spec.name, "recipe": chosen.name, "seed": seed, **spec.values(), **chosen.model_dump()}
-        params |= {"width": width, **files.options()}
+        params = {"model": spec.name, "recipe": chosen.name, "seed": seed, "width": width, "out": target}
+        params |= spec.values() | chosen.model_dump() | files.options()
         stamps = [(str(file.absolute()), stamp_of(file)) for file in inputs]
         key = digest(str(params), stamps, training_code(registered, configuration).key, FIT)
-        with (
-            checkpoint_folder(target, key, Path(scratch), say) as checkpoints,
-            logged(target.name if target else spec.name, params, checkpoints, Path(scratch), say) as log,
-        ):
-            fitted = fit(spec, dataset, chosen, Session(seed, checkpoints, on_device, threads, started=started), log)
+        session = Session(seed, _checkpoints(target, key, Path(scratch), say), on_device, threads, started=started)
+        name = target.name if target else spec.name
+        run = _tracked_run(key, name, params, not has_checkpoint(session.checkpoints), Path(scratch), say)
+        with training_log(run) as observer:
+            fitted = fit(spec, dataset, chosen, session, observer)
             content = model_bytes(fitted.detector)
             if target:
                 outputs.write(target, content)
                 say(f"Wrote {target}")
-            log.add_result(fitted, content)
+            run.set_tags(fitted.setup)
+            run.log_metrics({f"validation/{metric}": value for metric, value in fitted.metrics.items()})
+            run.attach_bytes(name, content)
+        shutil.rmtree(session.checkpoints.parent, ignore_errors=True)
+    if fitted.metrics:
+        scores = "macro event F1 {event_f1_macro:.3f}, segment F1 {segment_f1_macro:.3f}".format(**fitted.metrics)
+        say(f"On the validation data that set the thresholds: {scores}")
     return fitted.detector

@@ -11,6 +11,7 @@ from tabulate import tabulate
 from rawsed.audio.reading import audio_info, read_blocks
 from rawsed.audio.suffixes import AUDIO_SUFFIXES
 from rawsed.checking import existing, existing_folder
+from rawsed.datasets.dataset import Dataset
 from rawsed.errors import InputError, OptionError, Say, name_some
 from rawsed.files import AnyPath, visible_files
 from rawsed.labels.clips import listed_recordings
@@ -19,7 +20,6 @@ from rawsed.labels.options import ReadOptions
 from rawsed.labels.reading import label_files
 from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.scenes.bank import open_splits
-from rawsed.training.dataset import Dataset
 
 MOST_CLASSES = 1000
 

@@ -19,7 +19,7 @@ from rawsed.detection.inference import frame_scores
 from rawsed.detection.scores import Scores, frame_edges
 from rawsed.detection.smoothing import Smoothing
 from rawsed.detection.sources import Audio, ChannelChoice, Source, chosen_channels, recordings_of
-from rawsed.errors import InputError, InputWarning
+from rawsed.errors import InputError, MissingBandWarning
 from rawsed.files import AnyPath
 from rawsed.labels.data_frames import with_attrs
 from rawsed.labels.recordings import Recordings
@@ -162,8 +162,9 @@ class Detector:
     def _checked_scores(self, source: Source) -> Iterator[np.ndarray]:
         """`raw_scores`, and at their end a warning if the recording lacks frequencies that the classes use."""
         yield from self.raw_scores(source)
-        if lack := missing_band(source.highest_frequency(), self.bands, self.sample_rate):
-            warnings.warn(InputWarning(f"{source.title}: {lack}"), stacklevel=1)
+        highest_hz = source.highest_frequency()
+        if consequence := missing_band(highest_hz, self.bands, self.sample_rate):
+            warnings.warn(MissingBandWarning(source.title, highest_hz, consequence), stacklevel=1)
 
     def scores(
         self, audio: Audio, sample_rate: int | None = None, *, smooth: bool = True, channel: int | None = None

@@ -10,6 +10,7 @@ import soundfile
 from scipy.signal import stft
 
 from rawsed.audio.reading import read_audio
+from rawsed.datasets.targets import event_spans, frame_targets
 from rawsed.detection.decoding import Decoder
 from rawsed.detection.model_header import post_processing_of
 from rawsed.detection.scores import Scores
@@ -17,7 +18,6 @@ from rawsed.labels.recordings import Recordings
 from rawsed.models.spec import DEFAULT_RATE
 from rawsed.report.drawing import Picture, panels, save
 from rawsed.report.results import Run
-from rawsed.training.targets import event_spans, frame_targets
 
 _SECONDS = 10.0
 _OF_EACH_KIND = 2

@@ -12,10 +12,10 @@ from rawsed.files import write_text
 from rawsed.labels.writing import format_rows
 from rawsed.models.log_mel import LogMel
 from rawsed.models.network import Network
+from rawsed.models.starting import untrained
 from rawsed.models.user_code import import_code
 from rawsed.report.drawing import Picture, panels, save
 from rawsed.report.results import Run
-from rawsed.training.networks import untrained
 
 _RESPONSE_BINS = 1024
 _RANGE_DB = 40

@@ -27,13 +27,16 @@ _SCENES_PER_TASK = 16
 def _make_scene(bank: BankSplit, recipe: SceneRecipe, folder: Path, name: str) -> list[Event]:
     """Write one scene, unless an interrupted run already did. Its seed depends on its split and name alone."""
     description = folder / "jams" / Path(name).with_suffix(".jams")
-    if not description.exists():
-        seeds = [recipe.seed, *(zlib.crc32(text.encode()) for text in (bank.name, name))]
+    if description.exists():
+        text = description.read_text("utf-8")
+    else:
+        seeds = [recipe.seed, *(zlib.crc32(part.encode()) for part in (bank.name, name))]
         jam = draw_scene(bank, recipe, np.random.default_rng(seeds))
         with atomic(folder / "audio" / name) as partial_audio:
             soundfile.write(partial_audio, render(jam), recipe.sample_rate, "PCM_24")
-        write_text(description, jam.dumps())
-    drawn = jams_events(description, description.read_text("utf-8"), name)
+        text = jam.dumps()
+        write_text(description, text)
+    drawn = jams_events(description, text, name)
     spans = ((onset, offset, class_of(label)) for _, onset, offset, label in drawn)
     return [(name, *span) for span in clean_events(spans, SCENE_SECONDS) if span[2] in bank.targets]
 

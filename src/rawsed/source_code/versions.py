@@ -10,16 +10,16 @@ FIT = 1  # the training loop, and the tuning of the post-processing
 # Paths in the package. Their source is in no key, and their imports are not followed.
 DATA_CODE = ("audio/reading.py", "audio/writing.py", "labels")
 FIT_CODE = (
-    *(f"training/{name}.py" for name in ("checkpoint", "configuration", "dataset", "fit", "loop", "networks")),
-    *(f"training/{name}.py" for name in ("observer", "recipe", "sizing")),
-    *(f"models/{name}.py" for name in ("registry", "spec", "user_code")),
+    *(f"training/{name}.py" for name in ("checkpoint", "configuration", "fit", "loop", "observer", "recipe")),
+    *(f"datasets/{name}.py" for name in ("batch", "dataset", "sizing")),
+    *(f"models/{name}.py" for name in ("registry", "spec", "starting", "user_code")),
     "detection",
     "evaluation",
     "runtime.py",
 )
 WITHOUT_EFFECT = (
     *(f"{name}.py" for name in ("__init__", "checking", "compatibility", "errors", "files", "mlflow_runs", "outputs")),
-    *(f"study/{name}.py" for name in ("gpus", "keys", "safekeeping", "tracking")),
+    *(f"study/{name}.py" for name in ("gpus", "keys", "safekeeping")),
     "desed/zenodo.py",
     "detection/picture.py",
     "models/devices.py",

@@ -91,7 +91,7 @@ class Plan(JobGraph):
         data: dict[str, Any] = self._sets("train", "validation")
         if one.mixes_scenes and self.bank:
             data = {"bank": self.bank, **self._sets("validation")}
-            code.append(code_used_by([PACKAGE / "training" / "mixing.py"], versions.FIT_CODE))
+            code.append(code_used_by([PACKAGE / "datasets" / "mixing.py"], versions.FIT_CODE))
         tags = {
             "preset": self.settings.preset,
             "sounds": "synthetic" if self.settings.synthetic else "recorded",
@@ -100,7 +100,7 @@ class Plan(JobGraph):
         }
         scenes = {f"scenes.{key}": str(value) for key, value in self.settings.scenes if key != "test"}
         params = one.spec | one.recipe | {"recipe": one.family} | identity | scenes
-        params = {key: value for key, value in params.items() if key != "name" and value is not None}
+        params = {key: value for key, value in params.items() if key != "name"}
         tracking = {"name": name, "params": params, "tags": tags}
         entry = self.settings.entry(model)
         job = self.add(

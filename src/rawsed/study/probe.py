@@ -13,11 +13,11 @@ import torch
 from rawsed.errors import InputError
 from rawsed.models.registry import find_model, model_spec
 from rawsed.models.spec import DEFAULT_RATE
+from rawsed.models.starting import check_output, untrained
 from rawsed.models.user_code import import_code
+from rawsed.source_code.training_code import training_code
 from rawsed.study.entrants import Entrant, Entry, keep_answer
-from rawsed.training.code import training_code
 from rawsed.training.configuration import configure, recipe_class
-from rawsed.training.networks import check_output, untrained
 
 _SYSTEM_FOLDERS = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
 

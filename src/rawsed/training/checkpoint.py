@@ -28,6 +28,10 @@ class Progress:
             self.setups.append(setup)
 
 
+def has_checkpoint(folder: Path) -> bool:
+    return any(folder.glob("[!.]*.pt"))
+
+
 def save_checkpoint(path: Path, objective: nn.Module, optimiser: torch.optim.Optimizer, progress: Progress) -> None:
     """No random state is stored, because each epoch seeds its own."""
     state = {"objective": objective.state_dict(), "optimiser": optimiser.state_dict(), "progress": asdict(progress)}

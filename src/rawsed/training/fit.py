@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from rawsed.datasets.dataset import Dataset
+from rawsed.datasets.sizing import class_bands
 from rawsed.detection.decoding import Decoder
 from rawsed.detection.detector import Detector
 from rawsed.errors import InputError
@@ -17,12 +19,10 @@ from rawsed.evaluation.tuning import tune
 from rawsed.evaluation.variants import variant_rules
 from rawsed.labels.table import long_classes
 from rawsed.models.spec import ModelSpec
+from rawsed.models.starting import check_output, untrained
 from rawsed.runtime import training_arithmetic
-from rawsed.training.dataset import Dataset
-from rawsed.training.networks import check_output, untrained
 from rawsed.training.observer import Observer, Record
 from rawsed.training.recipe import Recipe
-from rawsed.training.sizing import class_bands
 
 _TUNING_SECONDS_PER_CLASS = 0.3
 

@@ -11,11 +11,12 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader, Dataset
 
+from rawsed.datasets.batch import Batch
 from rawsed.errors import InputError
 from rawsed.models.dispatch import precision
 from rawsed.runtime import describe_setup
 from rawsed.training.checkpoint import Progress, load_checkpoint, save_checkpoint
-from rawsed.training.objectives import Batch, Objective
+from rawsed.training.objectives import Objective
 from rawsed.training.observer import Observer, Record
 
 _USUAL_STEPS = 4000
@@ -124,9 +125,9 @@ def _on_device(batches: Iterable[Batch], device: torch.device) -> Iterator[Batch
 
 
 @torch.no_grad()
-def mean_loss(objective: Objective, examples: Dataset[Batch], plans: list[Any]) -> float:
+def validation_loss(objective: Objective, examples: Dataset[Batch], plans: list[Any]) -> Record:
     total = count = 0
     for batch in _on_device(batch_loader(examples, plans, objective.device), objective.device):
         total += objective(batch).item() * len(batch.inputs)
         count += len(batch.inputs)
-    return total / count
+    return {"validation_loss": total / count}

@@ -1,18 +1,10 @@
 """What the loop minimises. An objective's state is part of the checkpoint."""
 
-from typing import Any, NamedTuple
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-
-class Batch(NamedTuple):
-    """Arrays when they are made, and tensors once they are loaded."""
-
-    inputs: Any  # waveforms (batch, samples)
-    targets: Any  # (batch, frames, classes), 1 where a class is present
-    mask: Any  # like the targets, and 0 where nobody checked whether it is
+from rawsed.datasets.batch import Batch
 
 
 def cross_entropy(logits: Tensor, batch: Batch) -> Tensor:

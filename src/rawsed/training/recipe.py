@@ -7,8 +7,8 @@ from typing import ClassVar, Literal
 from pydantic import BaseModel, ConfigDict
 
 from rawsed.checking import BatchSize, Count, LearningRate, Positive
+from rawsed.datasets.dataset import Dataset
 from rawsed.models.network import Network
-from rawsed.training.dataset import Dataset
 from rawsed.training.loop import Training
 
 

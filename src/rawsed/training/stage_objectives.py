@@ -9,9 +9,10 @@ from torch.nn import functional
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 from torch.utils.data import Dataset
 
+from rawsed.datasets.batch import Batch
 from rawsed.models.multiscale import Elements
-from rawsed.training.loop import mean_loss
-from rawsed.training.objectives import Batch, Objective, cross_entropy
+from rawsed.training.loop import validation_loss
+from rawsed.training.objectives import Objective, cross_entropy
 from rawsed.training.observer import Record
 
 _CONSISTENCY_WEIGHT = 10.0
@@ -33,7 +34,7 @@ class KeepBest(Objective):
         return self.model
 
     def validate(self, examples: Dataset[Batch], plans: list[Any]) -> Record:
-        loss = mean_loss(Objective(self.candidate()).eval(), examples, plans)
+        loss = validation_loss(Objective(self.candidate()).eval(), examples, plans)["validation_loss"]
         if loss < self.best_loss:
             self.best.load_state_dict(self.candidate().state_dict())
             self.best_loss.fill_(loss)

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from rawsed.files import write_json
-from rawsed.mlflow_runs import Experiment
-from rawsed.study.tracking import EXPERIMENT
+from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
 
 
 def run(output: Path, runs: list[dict[str, Any]]) -> None:
-    experiment = Experiment(EXPERIMENT)
+    experiment = Experiment(STUDY_EXPERIMENT)
     ids = {}
     for stamp in output.parent.glob("*"):
         stamp.unlink()

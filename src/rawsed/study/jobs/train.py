@@ -4,19 +4,21 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from rawsed.datasets.dataset import Dataset
 from rawsed.detection.model_file import load, write_model
 from rawsed.files import write_json
 from rawsed.labels.recordings import Recordings
+from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
 from rawsed.models.registry import find_model, model_spec
 from rawsed.models.user_code import import_code
 from rawsed.runtime import prepare_process
 from rawsed.scenes.bank import BankSplit
 from rawsed.study.gpus import claim_device
 from rawsed.study.keys import WORK
-from rawsed.study.tracking import tracked_training
+from rawsed.training.checkpoint import has_checkpoint
 from rawsed.training.configuration import recipe_class
-from rawsed.training.dataset import Dataset
 from rawsed.training.fit import Session, fit
+from rawsed.training_log import training_log
 
 
 def run(
@@ -46,7 +48,8 @@ def run(
     folder = output.parent
     # Snakemake deletes a failed job's outputs, so the latest epoch is kept elsewhere until the end.
     resume = WORK / "resume" / folder.name
-    with claim_device(WORK / "locks") as device, tracked_training(folder.name, tracking, resume) as observer:
+    tracked = Experiment(STUDY_EXPERIMENT).run(folder.name, **tracking, afresh=not has_checkpoint(resume))
+    with claim_device(WORK / "locks") as device, training_log(tracked, tracking["name"]) as observer:
         session = Session(seed, resume, device)
         session.start = load(Path(start, output.name), device) if start else None
         session.continues = Path(continues, "checkpoint.pt") if continues else None

@@ -7,15 +7,15 @@ from functools import partial
 import torch
 
 from rawsed.checking import BatchSize, LearningRate
+from rawsed.datasets.dataset import Dataset
+from rawsed.datasets.excerpts import Excerpts
+from rawsed.datasets.segments import Segments
 from rawsed.models.layers import BatchNorm
 from rawsed.models.network import Network
-from rawsed.training.dataset import Dataset
-from rawsed.training.excerpts import Excerpts
-from rawsed.training.loop import Training
+from rawsed.training.loop import Training, validation_loss
 from rawsed.training.muon import Muon
 from rawsed.training.objectives import Objective
 from rawsed.training.recipe import Recipe
-from rawsed.training.segments import Segments
 
 _WARM_UP = 0.03  # share of the training
 _WEIGHT_DECAY = 0.1
@@ -65,7 +65,7 @@ class AugmentedRecipe(Recipe):
             muon(network),
             examples,
             plan_epoch=lambda random: [examples.plan(random, self.batch_size) for _ in range(steps)],
-            validate=partial(held_out.validate, objective, self.batch_size, steps // 10),
+            validate=partial(validation_loss, objective, held_out, held_out.sample(self.batch_size, steps // 10)),
             seed=seed,
             epochs=self.epochs,
             schedule=self.schedule,

@@ -17,15 +17,15 @@ from tqdm import tqdm
 from rawsed.audio.noise import noise_level
 from rawsed.audio.reading import read_blocks
 from rawsed.checking import BatchSize, Count, LearningRate
+from rawsed.datasets.dataset import Dataset
+from rawsed.datasets.windows import Clip, Windows, labelled_clips
 from rawsed.detection.inference import frame_scores
 from rawsed.models.multiscale import GATE_THRESHOLD, MultiScale
 from rawsed.models.network import Network
-from rawsed.training.dataset import Dataset
 from rawsed.training.loop import Training
 from rawsed.training.objectives import adam
 from rawsed.training.recipe import Recipe
 from rawsed.training.stage_objectives import BackEndOnly, KeepBest, MeanTeacher
-from rawsed.training.windows import Clip, Windows, labelled_clips
 
 _EPOCHS = {0: 20, 1: 30, 2: 10, 3: 5}
 _TIME_SHARES = (0.2, 0.6, 0.12, 0.08)

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from rawsed.checking import BatchSize, LearningRate
+from rawsed.datasets.dataset import Dataset
+from rawsed.datasets.segments import Segments
 from rawsed.models.network import Network
-from rawsed.training.dataset import Dataset
-from rawsed.training.loop import Training
+from rawsed.training.loop import Training, validation_loss
 from rawsed.training.objectives import Objective, adam
 from rawsed.training.recipe import Recipe
-from rawsed.training.segments import Segments
 
 
 class ThesisRecipe(Recipe):
@@ -29,7 +29,7 @@ class ThesisRecipe(Recipe):
             adam(network, self.learning_rate),
             segments,
             plan_epoch=partial(segments.shuffled, size=self.batch_size, steps=self.steps_per_epoch),
-            validate=partial(held_out.validate, objective, self.batch_size, steps // 5),
+            validate=partial(validation_loss, objective, held_out, held_out.sample(self.batch_size, steps // 5)),
             seed=seed,
             epochs=self.epochs,
         )

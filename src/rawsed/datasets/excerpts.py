@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from torch.utils.data import Dataset
 
+from rawsed.datasets.batch import Batch
+from rawsed.datasets.segments import Place, Segments
+from rawsed.datasets.targets import narrowed
 from rawsed.labels.recordings import Recordings
 from rawsed.models.spec import ModelSpec
-from rawsed.training.objectives import Batch
-from rawsed.training.segments import Place, Segments
-from rawsed.training.targets import narrowed
 
 _GAIN_DB = 10.0
 

@@ -10,11 +10,11 @@ from scipy.signal import filtfilt, iirnotch
 from torch.utils.data import Dataset
 
 from rawsed.audio.reading import read_audio
+from rawsed.datasets.batch import Batch
+from rawsed.datasets.targets import FrameLabels
 from rawsed.labels.recordings import Recordings
 from rawsed.models.multiscale import SCALES
 from rawsed.models.spec import ModelSpec
-from rawsed.training.objectives import Batch
-from rawsed.training.targets import FrameLabels
 
 BatchPlan = tuple[np.ndarray, int | None]  # a batch's steps, counted across the clips, and the seed of their notches
 _NOTCH_HERTZ = (100.0, 8000.0)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import lfilter
 
-from rawsed.training.variation import random_curve
+from rawsed.datasets.variation import random_curve
 
 _POLES = (0.0, 0.8, 0.95, 0.99)  # from white to rumbling
 _CRACKLE_SAMPLES = 64

@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 
 from rawsed.audio.reading import audio_info
+from rawsed.datasets.mixing import FreshScenes
+from rawsed.datasets.sizing import Example
 from rawsed.labels.recordings import Recordings
 from rawsed.models.spec import ModelSpec
 from rawsed.scenes.bank import BankSplit
-from rawsed.training.mixing import FreshScenes
-from rawsed.training.sizing import Example
 
 _SCENES_PER_CLASS = 40  # for validation. A fixed training set has three times as many
 _FEWEST_SCENES = 60

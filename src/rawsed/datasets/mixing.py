@@ -12,6 +12,10 @@ from rawsed.audio.effects import fade
 from rawsed.audio.loudness import at_loudness
 from rawsed.audio.reading import audio_info, read_audio
 from rawsed.audio.writing import write_blocks
+from rawsed.datasets.batch import Batch
+from rawsed.datasets.decoys import decoy
+from rawsed.datasets.targets import frame_targets, narrowed
+from rawsed.datasets.variation import blend, vary
 from rawsed.labels.recordings import Recordings
 from rawsed.labels.table import Event, event_table
 from rawsed.models.spec import ModelSpec
@@ -19,10 +23,6 @@ from rawsed.scenes.bank import BankSplit
 from rawsed.scenes.cleanup import Span, clean_events
 from rawsed.scenes.mixer import add_at
 from rawsed.scenes.recipe import SCENE_SECONDS
-from rawsed.training.decoys import decoy
-from rawsed.training.objectives import Batch
-from rawsed.training.targets import frame_targets, narrowed
-from rawsed.training.variation import blend, vary
 
 _VARIANTS_PER_LABEL = 128
 _MOST_VARIANTS = 3200

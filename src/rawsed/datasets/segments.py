@@ -6,12 +6,10 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from rawsed.audio.reading import read_audio
+from rawsed.datasets.batch import Batch
+from rawsed.datasets.targets import FrameLabels
 from rawsed.labels.recordings import Recordings
 from rawsed.models.spec import ModelSpec
-from rawsed.training.loop import mean_loss
-from rawsed.training.objectives import Batch, Objective
-from rawsed.training.observer import Record
-from rawsed.training.targets import FrameLabels
 
 Place = tuple[int, int]  # a recording's number, and a first sample in it
 
@@ -46,7 +44,6 @@ class Segments(Dataset[Batch]):
         passes = [random.permutation(len(self)) for _ in range(0, count, len(self))]
         return np.split(self.places[np.concatenate(passes)[:count]], range(size, count, size))
 
-    def validate(self, objective: Objective, size: int, steps: int) -> Record:
-        """The loss on the same few batches at every call, and on at least one."""
-        plans = self.shuffled(np.random.default_rng(0), size, None)[: max(steps, 1)]
-        return {"validation_loss": mean_loss(objective, self, plans)}
+    def sample(self, size: int, steps: int) -> list[np.ndarray]:
+        """The places for the same few batches at every call, and at least one."""
+        return self.shuffled(np.random.default_rng(0), size, None)[: max(steps, 1)]
