@@ -113,10 +113,11 @@ def train(
     given = {name: value for name, value in shorthands.items() if value}
     if twice := given.keys() & (settings or {}):
         raise OptionError(f"--settings gives {min(twice)}, and so does its own option.")
-    configuration = configure(registered, recipe_class(registered, recipe), given | (settings or {}), {})
-    chosen = configuration.recipe
-    if epochs and minutes:
+    given |= settings or {}
+    if given.get("epochs") and given.get("minutes"):
         raise OptionError("Give --epochs or --minutes, not both.")
+    configuration = configure(registered, recipe_class(registered, recipe), given, {})
+    chosen = configuration.recipe
     if (weak or unlabelled) and not chosen.takes_clips:
         raise OptionError("Only --model MULTISCALE learns from --weak and --unlabelled.")
     target = None if out is None else Path(out)

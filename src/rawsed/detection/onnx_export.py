@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import describe
+from rawsed.errors import blaming
 from rawsed.models.network import Network
 
 
@@ -35,7 +36,7 @@ def onnx_bytes(detector: Detector) -> bytes:
     network = detector.network.cpu().eval()
     graph = io.BytesIO()
     # The tracing exporter keeps a GRU's length open, and needs no other package.
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with warnings.catch_warnings(action="ignore"), torch.no_grad(), blaming(f"exporting {network.spec.name}"):
         torch.onnx.export(
             _Probabilities(network).eval(),
             (torch.zeros(1, network.spec.segment),),

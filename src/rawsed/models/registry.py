@@ -4,10 +4,11 @@ The built-in model NAME is in `catalogue/name.py`, which is imported when it is 
 """
 
 import inspect
+import json
 import pkgutil
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from importlib import import_module
 from numbers import Integral
 from pathlib import Path
@@ -70,7 +71,7 @@ def register_model(
 
     Args:
         name: Letters, digits and underscores, in any case.
-        settings: A dataclass of the model's own settings, all with defaults. `spec.settings` is an instance.
+        settings: A dataclass of the model's own settings: plain values, with defaults. `spec.settings` is one.
         recipe: How it trains: "augmented", "thesis", or a subclass of either's class.
         framing: Its usual frame and segment.
         weights: A safetensors file, relative to the function's own, with some or all of the weights to start from.
@@ -89,6 +90,8 @@ def register_model(
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w{0,59}", name, re.ASCII):
         raise InputError(f"a model's name is up to 60 letters, digits and underscores, not {name!r}")
     name = name.upper()
+    if not is_dataclass(settings):
+        raise InputError(f"model {name}: its settings should be a dataclass, not {settings!r}")
     if taken := [field.name for field in fields(settings) if field.name in SIZES]:
         raise InputError(f"model {name}: {taken[0]} is in every spec, so it cannot be a setting")
     named = {"log_mel_twin": log_mel_twin, "twin_2d": twin_2d, "baseline": baseline}
@@ -139,6 +142,7 @@ def model_spec(
     settings = {key: tuple(value) if isinstance(value, list) else value for key, value in settings.items()}
     with blaming(f"model {model.name}"):
         own = model.settings(**settings)
+        json.dumps(asdict(own))  # a model file must be able to hold them
     sizes = int(frame), int(classes), int(sample_rate), int(segment)
     return ModelSpec(model.name, *sizes, context, model.framing.whole_segments, own)
 

@@ -69,8 +69,8 @@ def _normalised(requirement: str) -> str:
 
 
 @cache
-def _other_packages() -> set[str]:
-    """The top-level names of the installed packages that rawsed does not need, directly or not."""
+def _needed_packages() -> set[str]:
+    """The top-level names of the installed packages that rawsed needs, directly or not."""
     needed: set[str] = set()
     waiting = [PACKAGE.name]
     while waiting:
@@ -78,7 +78,7 @@ def _other_packages() -> set[str]:
             needed.add(name)
             with suppress(PackageNotFoundError):
                 waiting += [_normalised(one) for one in requires(name) or [] if "extra ==" not in one]
-    return {top for top, owners in packages_distributions().items() if needed.isdisjoint(map(_normalised, owners))}
+    return {top for top, owners in packages_distributions().items() if needed & set(map(_normalised, owners))}
 
 
 def is_library(file: Path) -> bool:
@@ -86,5 +86,5 @@ def is_library(file: Path) -> bool:
     if file.is_relative_to(PACKAGE):
         return False
     if top := installed_as(file):
-        return top not in _other_packages()
+        return top in _needed_packages()
     return file.is_relative_to(sysconfig.get_path("stdlib"))

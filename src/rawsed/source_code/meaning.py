@@ -3,6 +3,7 @@
 import ast
 
 _SAYING = {"print", "say", "warn", "warning", "info", "debug"}
+_RUN_AS_SCRIPT = "__name__ == '__main__'"
 _KEPT_ARGUMENT = {"cast": 1, "tqdm": 0}  # of calls that only pass a value on
 
 
@@ -34,8 +35,9 @@ class _Stripper(ast.NodeTransformer):
         return self.visit(node.args[kept]) if kept is not None and kept < len(node.args) else self.generic_visit(node)
 
     def visit_If(self, node: ast.If) -> ast.AST | list[ast.stmt]:
+        is_skipped_on_import = _last_name(node.test) == "TYPE_CHECKING" or ast.unparse(node.test) == _RUN_AS_SCRIPT
         self.generic_visit(node)
-        return node.orelse if _last_name(node.test) == "TYPE_CHECKING" else node
+        return node.orelse if is_skipped_on_import else node
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.AST | None:
         return None if node.module == "__future__" else node

@@ -9,15 +9,13 @@ import os
 import subprocess
 import sys
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from rawsed.errors import InputError
 from rawsed.files import digest, stamp_of, write_json
-from rawsed.source_code.imports import PACKAGE
 from rawsed.source_code.key import Code
-from rawsed.study.keys import WORK
+from rawsed.study.keys import WORK, package_state
 from rawsed.study.settings import Settings, split_run
 
 
@@ -63,14 +61,9 @@ def _entry(run: str, settings: Settings) -> Entry:
     return Entry(model, frame, own.code, own.recipe, own.settings, sections)
 
 
-@cache
-def _installation() -> str:
-    stamps = [stamp_of(file) for file in sorted(PACKAGE.rglob("*.py"))]
-    return digest(stamps, sys.executable, os.environ.get("PYTHONPATH"))
-
-
 def _state(files: list[str]) -> str:
-    return digest(_installation(), [stamp_of(file) for file in map(Path, files) if file.exists()])
+    stamps = [stamp_of(file) for file in map(Path, files) if file.exists()]
+    return digest(package_state(), sys.executable, os.environ.get("PYTHONPATH"), stamps)
 
 
 def keep_answer(entrant: Entrant, file: Path) -> None:

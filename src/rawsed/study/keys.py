@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -21,13 +22,38 @@ VERSIONS = {
 
 
 @cache
+def package_state() -> str:
+    """Changes when any of rawsed's files does."""
+    files = (file for suffix in ("py", "html", "csv") for file in sorted(PACKAGE.rglob(f"*.{suffix}")))
+    return digest(os.fspath(PACKAGE), list(map(stamp_of, files)))
+
+
+def _remembered(name: str, find: Callable[[], Code]) -> Code:
+    """Parsing the code would take a third of a call of Snakemake that has nothing to do."""
+    memory = WORK / "code" / f"{name}.json"
+    state, *kept = json.loads(memory.read_text()) if memory.exists() else [None]
+    if state == package_state():
+        return Code(*kept)
+    code = find()
+    write_json(memory, [package_state(), code.files, code.key])
+    return code
+
+
 def job_code(module: str) -> Code:
     """The code that a job's key covers. A training job has only its model's and recipe's, which the plan adds."""
-    roots = [] if module == "train" else [PACKAGE / "study" / "jobs" / f"{module}.py"]
-    files = code_used_by(roots).files
-    if module.startswith(("evaluate", "post_process")):
-        files.append(os.fspath(PACKAGE / "labels" / "table.py"))  # it merges events and finds the long classes
-    return Code(files, key_of(files))
+
+    def find() -> Code:
+        files = [] if module == "train" else code_used_by([PACKAGE / "study" / "jobs" / f"{module}.py"]).files
+        if module.startswith(("evaluate", "post_process")):
+            files.append(os.fspath(PACKAGE / "labels" / "table.py"))  # it merges events and finds the long classes
+        return Code(files, key_of(files))
+
+    return _remembered(module, find)
+
+
+def mixing_code() -> Code:
+    """What mixes new scenes from a bank during training."""
+    return _remembered("mixing", lambda: code_used_by([PACKAGE / "datasets" / "mixing.py"], versions.FIT_CODE))
 
 
 def content_key(path: Path) -> str:

@@ -9,11 +9,10 @@ from typing import Any
 from rawsed.errors import InputError
 from rawsed.files import digest
 from rawsed.source_code import versions
-from rawsed.source_code.imports import PACKAGE
-from rawsed.source_code.key import code_used_by
 from rawsed.study.data_plan import DataPlan
 from rawsed.study.entrants import Entrant, entrant
 from rawsed.study.job_graph import Job, JobGraph, Unkeyed
+from rawsed.study.keys import mixing_code
 from rawsed.study.params import departures
 from rawsed.study.settings import Settings
 
@@ -91,7 +90,7 @@ class Plan(JobGraph):
         data: dict[str, Any] = self._sets("train", "validation")
         if one.mixes_scenes and self.bank:
             data = {"bank": self.bank, **self._sets("validation")}
-            code.append(code_used_by([PACKAGE / "datasets" / "mixing.py"], versions.FIT_CODE))
+            code.append(mixing_code())
         tags = {
             "preset": self.settings.preset,
             "sounds": "synthetic" if self.settings.synthetic else "recorded",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,21 +21,24 @@ from rawsed.study.entrants import Entrant, Entry, keep_answer
 from rawsed.training.configuration import configure, recipe_class
 
 _SYSTEM_FOLDERS = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
+_CACHES_AND_METADATA = re.compile(r"/__pycache__/|\.(pyc|nbi|nbc)(\.\w+)*$|\.(dist|egg)-info/")
 
 
 @contextmanager
 def _noting_files(used: set[Path]) -> Iterator[None]:
     """Add the modules that the block imports, by whatever means, and the files that it reads."""
     modules_before = set(sys.modules)
-    opened = []
+    opened: list[str] = []
 
     def note(event: str, details: tuple[Any, ...]) -> None:
         if event == "open" and not isinstance(details[0], int) and details[2] & os.O_ACCMODE == os.O_RDONLY:
-            opened.append(Path(os.fsdecode(details[0])).absolute())
+            opened.append(os.fspath(Path(os.fsdecode(details[0])).absolute()))
 
     sys.addaudithook(note)
     yield
-    files = [file for file in opened if "__pycache__" not in file.parts and not str(file).startswith(_SYSTEM_FOLDERS)]
+    files = [
+        Path(file) for file in opened if not (file.startswith(_SYSTEM_FOLDERS) or _CACHES_AND_METADATA.search(file))
+    ]
     new_modules = (vars(sys.modules[name]) for name in set(sys.modules) - modules_before if sys.modules[name])
     files += [Path(module["__file__"]) for module in new_modules if module.get("__file__")]
     used.update(filter(Path.is_file, files))

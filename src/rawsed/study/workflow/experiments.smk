@@ -45,7 +45,7 @@ rule post_process:
         arguments=arguments,
     resources:
         mem_mb=2000,
-        runtime=10,
+        runtime=60,
     shell:
         JOB
 
