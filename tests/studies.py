@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
-from tests.conftest import rawsed_cli
+from tests.conftest import ROOT, rawsed_cli
 
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 SNAKEMAKE = "snakemake --cores 2 all"
@@ -34,8 +35,15 @@ def needs_namespaces(options):
 
 
 def new_study(folder, params):
-    rawsed_cli("init", folder)
+    rawsed_cli("init", folder, "--overwrite")
     (folder / "params.yaml").write_text(params)
+    return folder
+
+
+def with_released_study(folder):
+    """Put the params.yaml, runs and MLflow store that release 0.1.0 wrote into the folder."""
+    with tarfile.open(ROOT / "tests/stored/study-0.1.0.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
     return folder
 
 

@@ -18,8 +18,9 @@ from hypothesis import strategies as st
 import rawsed
 from rawsed.mlflow_runs import Experiment
 from tests.conftest import RATE, ROOT, rawsed_cli, tones, write_recordings
-from tests.studies import ENVIRONMENT, SNAKEMAKE, new_study, shell
+from tests.studies import ENVIRONMENT, new_study, shell
 
+EXPERIMENTS = "snakemake --cores 2 experiments"
 PARAMS = """preset: smoke
 runs: [LOG1D-256, LOGX, MULTISCALE]
 continued_runs: []
@@ -55,7 +56,7 @@ def study(tmp_path_factory):
     marks["low"][::4] = "UNK"
     table.assign(**marks).to_csv(folder / "labels.csv", index=False)
     write_recordings(folder / "test", 3, seed=1)
-    shell(folder, SNAKEMAKE)
+    shell(folder, EXPERIMENTS)
     return folder
 
 
@@ -69,8 +70,8 @@ def detector(study):
 
 
 @pytest.mark.parametrize("name", SETTINGS)
-def test_the_study_the_command_and_the_function_give_the_same_weights(study, name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_study_the_command_and_the_function_give_the_same_weights(study, name, monkeypatch):
+    monkeypatch.chdir(study)
     assert list(study.glob("data/study/recordings-train-*/unchecked.tsv"))
     settings = SETTINGS[name] | {"mixed_precision": False}
     keywords = {"audio": study / "recordings", "labels": study / "labels.csv", "sample_rate": 24_000, "seed": 3}
@@ -84,7 +85,7 @@ def test_the_study_the_command_and_the_function_give_the_same_weights(study, nam
 
 def test_the_study_scores_logx_as_detect_and_evaluate_do(study, detector):
     results = rawsed.evaluate(study / "test/labels.tsv", detector.detect(study / "test/recordings"))
-    in_study = json.loads((study / "reports/metrics.json").read_text())["LOGX-f960-e8-s3"]["unfiltered"]
+    in_study = json.loads(next(study.glob("runs/LOGX-*/evaluation-*/*.json")).read_text())["metrics"]["unfiltered"]
     assert detector.smoothing.boxes and results["event_f1_micro"] > 0.5
     for name in ("event_f1_micro", "segment_f1_micro"):
         assert in_study[name] == pytest.approx(results[name], abs=1e-4)
@@ -100,7 +101,7 @@ def test_model_files_follow_the_evaluation_settings_without_retraining(study):
         (" --config 'evaluation={smoothing_seconds: 0.1, long_classes: [NA]}'", (9, [1, 0])),
         ("", (28, [0, 1])),
     ):
-        said = shell(study, SNAKEMAKE.replace(" all", " experiments") + change)
+        said = shell(study, EXPERIMENTS + change)
         assert saved() == expected and "Rule: train" not in said and "Rule: score" not in said
     assert same_weights(trained, model_of(study, "LOG1D"))
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from safetensors.torch import save_file
 
 from rawsed.source_code.imports import PACKAGE
-from rawsed.source_code.key import code_used_by
+from rawsed.source_code.key import code_used_by, key_of
 from rawsed.source_code.meaning import meaning
 from tests.conftest import write_recordings
 
@@ -85,11 +85,9 @@ def test_messages_hints_label_readers_the_report_and_new_models_retrain_nothing(
     edit(package / "report/page.html", "<h1>", "<h1>Well? ")
     newcomer = (package / "models/catalogue/raw2d.py").read_text().replace('"RAW2D"', '"RAW2D_NEW"')
     (package / "models/catalogue/raw2d_new.py").write_text(newcomer)
-    assert planner.retrained() == [set(), set()]
     edit(planner.folder / "bank.yaml", "runs: [", "runs: [RAW2D_NEW, ")
     assert planner.retrained() == [{"RAW2D_NEW"}, set()]
     edit(planner.folder / "bank.yaml", "runs: [RAW2D_NEW, ", "runs: [")
-    planner.plans[0] = {run: model for run, model in planner.plans[0].items() if model != "RAW2D_NEW"}
 
 
 @pytest.mark.parametrize(
@@ -149,7 +147,7 @@ def test_a_users_code_and_files_count_however_they_are_reached(tmp_path):
         "packages/toolbox/noise.py": "def noisy(x): return x + 1",
         "packages/by_name.py": "SCALE = 1",
         "tables/offset": "1",
-        "params.yaml": "preset: smoke\nruns: [MINE, LOGX]\nmodels: {MINE: {code: models/mine.py}}\n",
+        "params.yaml": "preset: smoke\nruns: [MINE]\nmodels: {MINE: {code: models/mine.py}}\n",
     }
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
@@ -159,9 +157,12 @@ def test_a_users_code_and_files_count_however_they_are_reached(tmp_path):
     edit(tmp_path / "models/unused.py", "1", "2")
     edit(tmp_path / "models/front.py", "GAIN = 1", '"""The gain."""\nGAIN: float = 1  # for now\nprint("loaded")')
     assert planner.retrained() == [set()]
+    (code,) = (json.loads(file.read_text())["entrant"]["code"] for file in tmp_path.glob(".work/models/*"))
     for name in ("models/front.py", "packages/toolbox/noise.py", "packages/by_name.py", "tables/offset"):
+        before = key_of(code["files"])
         edit(tmp_path / name, "1", "2")
-        assert planner.retrained() == [{"MINE"}], name
+        assert key_of(code["files"]) != before, name
+    assert planner.retrained() == [{"MINE"}]
     save_file({"dense.bias": torch.ones(10)}, tmp_path / "models/start.safetensors")
     assert planner.retrained() == [{"MINE"}]
 

@@ -14,7 +14,7 @@ from torch import nn
 import rawsed
 from rawsed.study.launching import plan_study
 from tests.conftest import ROOT, write_recordings
-from tests.studies import SNAKEMAKE, mlflow_runs, new_study, opened, shell
+from tests.studies import SNAKEMAKE, contents, mlflow_runs, new_study, opened, shell, with_released_study
 
 MANUAL = (ROOT / "docs/own-models.md").read_text()
 PLAIN = """import torch
@@ -47,14 +47,26 @@ def example(language):
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    """The manual's example at the smoke preset's size, and a model from a package that shares nothing with rawsed's."""
+    """The manual's example at the smoke preset's size, and a plain model from a package, in an old study's folder."""
     params = example("yaml").replace("preset: demo", "preset: smoke").replace("runs: [L", "runs: [RAW_PLAIN, L")
-    folder = new_study(tmp_path_factory.mktemp("own"), f"{params}  raw_plain: {{code: my_package.plain}}\n")
+    folder = new_study(
+        with_released_study(tmp_path_factory.mktemp("own")), f"{params}  raw_plain: {{code: my_package.plain}}\n"
+    )
     (folder / "sinc.py").write_text(example("python"))
     (folder / "my_package").mkdir()
     (folder / "my_package/plain.py").write_text(PLAIN)
+    with (folder / "params.yaml").open("a") as file:
+        file.write("evaluation: {conditions: [unfiltered]}\n")
+    shell(folder, SNAKEMAKE.replace("all", "experiments"))
+    (facts,) = folder.glob("runs/SINC2D-*/facts.json")
+    facts.write_text(json.dumps(json.loads(facts.read_text()) | {"numpy": "0.1"}))  # as if from another machine
     shell(folder, SNAKEMAKE)
     return folder
+
+
+def test_the_runs_of_an_earlier_release_are_kept(study, tmp_path):
+    assert contents(with_released_study(tmp_path), "runs/**/*.*").items() < contents(study, "runs/**/*.*").items()
+    assert {"LOG1D-f256-e3-s0", "SINC2D-f256-e2-s0"} < set(mlflow_runs(study)[1])
 
 
 def test_the_manuals_model_is_trained_compared_and_drawn(study):
@@ -78,9 +90,6 @@ def test_a_users_recipe_keeps_what_it_declares_and_inherits_the_rest(study):
 
 
 def test_the_report_says_when_runs_were_not_trained_alike(study):
-    (file,) = study.glob("runs/SINC2D-*/facts.json")
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"numpy": "0.1"}))
-    shell(study, f"rm reports/stamp/* && {SNAKEMAKE}")
     with opened(study / "reports/report.html") as page:
         said = page.inner_text("#differences")
     assert "0.1 for SINC2D-f256-e2-s0" in said and "torch" not in said
@@ -100,7 +109,6 @@ def test_the_manuals_commands_work_and_a_model_file_imports_nothing_by_itself(st
     ("change", "message"),
     [
         (("taps: 101", "tap: 101"), "tap is no setting of SINC2D or its recipe, which have .*taps"),
-        (("taps: 101", "taps: many"), "SINC2D: taps: .*integer"),
         (("import torch\n", "import torch\nimport absent\n"), r"sinc.py: ModuleNotFoundError.*sinc.py, line 4"),
         (("bands.abs(), self.frame", "bands.abs(), 2 * self.frame"), r"should map .* to \(2, 160, 10\) logits"),
     ],

@@ -15,8 +15,11 @@ SHIPPED = (ROOT / "params.yaml").read_text()
 
 
 @pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
+def in_scratch(tmp_path, tmp_path_factory, monkeypatch):
+    """The tests share what the planner remembers."""
     monkeypatch.chdir(tmp_path)
+    (shared := tmp_path_factory.getbasetemp() / "planner").mkdir(exist_ok=True)
+    Path(".work").symlink_to(shared)
 
 
 def settings(text=SHIPPED, **overrides):

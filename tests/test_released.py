@@ -1,7 +1,6 @@
 """What release 0.1.0 stored still opens, and its models still train as they did."""
 
 import json
-import tarfile
 from contextlib import chdir
 
 import numpy as np
@@ -12,14 +11,14 @@ import rawsed
 from rawsed.datasets.dataset import Dataset
 from rawsed.detection.scores import Scores
 from rawsed.labels.recordings import Recordings, labelled_recordings
-from rawsed.mlflow_runs import STUDY_EXPERIMENT, Experiment
 from rawsed.models.registry import model_spec
-from rawsed.study.params import load_settings
+from rawsed.study.jobs import prepare
+from rawsed.study.launching import plan_study
 from rawsed.training.fit import Session, fit
 from rawsed.training.observer import Observer
 from rawsed.training.recipes.thesis import ThesisRecipe
-from tests.conftest import RATE, ROOT, rawsed_cli, write_recordings
-from tests.studies import SNAKEMAKE, contents, shell
+from tests.conftest import RATE, ROOT, write_recordings
+from tests.studies import mlflow_runs, with_released_study
 
 STORED = ROOT / "tests/stored"
 TRAINED = json.loads((STORED / "weights-0.1.0.json").read_text())
@@ -28,47 +27,39 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    """The stored study, after the current code has run it again. The result is its folder and its old files."""
-    folder = tmp_path_factory.mktemp("released")
-    rawsed_cli("init", folder)
-    with tarfile.open(STORED / "study-0.1.0.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    for seed, split in enumerate(("train", "test")):
-        write_recordings(folder / split, 6 - 4 * seed, seed=seed)
-    old = contents(folder, "runs/**/*.*")
-    shell(folder, SNAKEMAKE)
-    return folder, old
+    """The stored study, with its recordings written again and prepared as its jobs did."""
+    folder = with_released_study(tmp_path_factory.mktemp("released"))
+    train = write_recordings(folder / "train", 6)
+    test = write_recordings(folder / "test", 2, seed=1)
+    for name, files, part in (("train", train, "train"), ("validation", train, "validation"), ("test", test, None)):
+        prepare.run(folder / "sets" / name / "labels.tsv", *map(str, files), 24_000, part, seed=2021)
+    return folder
 
 
 def old_file(study, pattern):
-    folder, old = study
-    (path,) = (path for path in old if path.match(pattern))
-    return folder / path
+    (path,) = study.glob(f"runs/{pattern}")
+    return path
 
 
 def prepared(study, split):
-    (folder,) = study[0].glob(f"data/study/recordings-{split}-*")
-    return Recordings.open(folder)
+    return Recordings.open(study / "sets" / split)
 
 
-def test_an_old_study_keeps_its_folders_and_its_settings(study):
-    folder, old = study
-    assert old.items() < contents(folder, "runs/**/*.*").items()
-    with chdir(folder):
-        settings = load_settings(folder / "params.yaml").model_dump(mode="json")
-    released = json.loads((folder / "settings-0.1.0.json").read_text())
-    assert settings == released | {"models": {}}
+def test_an_old_params_file_has_the_same_settings_and_runs(study):
+    with chdir(study):
+        plan = plan_study(study / "params.yaml", {})
+    released = json.loads((study / "settings-0.1.0.json").read_text())
+    assert plan.settings.model_dump(mode="json") == released | {"models": {}}
+    assert set(plan.runs) == {folder.name.rpartition("-")[0] for folder in study.glob("runs/*")}
 
 
-def test_the_old_mlflow_runs_stand_beside_the_new(study):
-    with chdir(study[0]):
-        experiment = Experiment(STUDY_EXPERIMENT)
-        runs = {run.data.tags["key"]: run for run in experiment.client.search_runs([experiment.id])}
-        history = old_file(study, "LOG1D-f256-e3-*/history.json")
-        old = runs[history.parent.name]
-        losses = [point.value for point in experiment.client.get_metric_history(old.info.run_id, "train_loss")]
+def test_old_mlflow_runs_are_whole(study):
+    history = old_file(study, "LOG1D-f256-e3-*/history.json")
+    client, runs = mlflow_runs(study)
+    run = runs["LOG1D-f256-e3-s0"]
+    losses = [point.value for point in client.get_metric_history(run.info.run_id, "train_loss")]
     assert losses == [record["train_loss"] for record in json.loads(history.read_text())]
-    assert len(runs) == 6 and old.data.params["model"] == "LOG1D" and "unfiltered/psds1" in old.data.metrics
+    assert len(runs) == 3 and run.data.params["model"] == "LOG1D" and "unfiltered/psds1" in run.data.metrics
 
 
 @pytest.mark.parametrize("run", ["LOG1D-f256-e3", "LOGX"])

@@ -58,7 +58,7 @@ def test_scenes_do_not_depend_on_the_workers_or_the_count(bank, tmp_path):
     one, two = (
         synthesise(split, SceneRecipe(RATE), 1 + workers, tmp_path / str(workers), workers) for workers in (1, 2)
     )
-    assert one.events.equals(two.subset(one.paths).events)
+    assert one.events.to_dict() == two.subset(one.paths).events.to_dict()
     assert set(one.classes) <= set(split.targets)
     for name, path in one.paths.items():
         assert path.read_bytes() == two.paths[name].read_bytes()

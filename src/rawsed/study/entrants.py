@@ -92,7 +92,8 @@ def _ask(entry: Entry, answer: Path) -> None:
 
 def entrant(run: str, settings: Settings) -> Entrant:
     entry = _entry(run, settings)
-    answer = WORK / "models" / f"{digest(asdict(entry), os.fspath(Path.cwd()))}.json"
+    place = os.fspath(Path.cwd()) if entry.code else None  # a copy of the study has its own copy of the code
+    answer = WORK / "models" / f"{digest(asdict(entry), place)}.json"
     try:
         if not _kept_answer(answer):
             _ask(entry, answer)
