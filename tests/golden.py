@@ -20,7 +20,7 @@ from rawsed.scenes.demo_bank import write_demo_bank
 from rawsed.scenes.recipe import SceneRecipe
 from rawsed.scenes.synthesis import synthesise
 from rawsed.source_code import versions
-from rawsed.training.fit import Session, fit
+from rawsed.training.fit import FitOptions, fit
 from rawsed.training.observer import Observer
 from rawsed.training.recipes.thesis import ThesisRecipe
 from tests.conftest import RATE, ROOT, tones, write_recordings
@@ -77,8 +77,8 @@ def fit_outputs(folder):
     recordings = labelled_recordings(*write_recordings(folder), print)
     dataset = Dataset(*hold_out(recordings, folder, 0, print))
     recipe = ThesisRecipe(epochs=4, steps_per_epoch=10, batch_size=2, learning_rate=0.1, mixed_precision=False)
-    session = Session(3, folder / "checkpoints", torch.device("cpu"), 1)
-    fitted = fit(model_spec("GOLDEN", 2, RATE, 320), dataset, recipe, session, Observer())
+    options = FitOptions(3, folder / "checkpoints", torch.device("cpu"), 1)
+    fitted = fit(model_spec("GOLDEN", 2, RATE, 320), dataset, recipe, options, Observer())
     detector = fitted.detector
     losses = [record[name] for record in fitted.history for name in ("train_loss", "validation_loss")]
     tuned = [

@@ -244,7 +244,7 @@ def test_a_silent_sound_in_a_bank_is_named_before_training(bank, tmp_path):
 def test_train_on_a_bank_never_opens_its_eval_split(bank, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("rawsed.datasets.dataset._MOST_SCENES", 6)
-    monkeypatch.setattr("rawsed.training.recipes.augmented._BANK_STEPS", 2)
+    monkeypatch.setattr("rawsed.datasets.mixing._SCENES_PER_EPOCH", 2)
     (tmp_path / "bank/eval/foreground/Bell").mkdir(parents=True)
     (tmp_path / "bank/eval/foreground/Bell/broken.wav").write_text("not audio")
     for split in ("train", "validation"):

@@ -113,6 +113,7 @@ from pathlib import Path
 
 import numpy as np
 import rawsed
+from safetensors.torch import load_file
 from torch import nn
 
 from .front import GAIN
@@ -124,6 +125,7 @@ class Net(nn.Module):
         self.frame = spec.frame
         self.dense = nn.Linear(spec.frame, spec.classes)
         self.offset = float(np.loadtxt(Path("tables", "offset")))
+        self.offset += float(load_file(Path("tables") / "more.safetensors")["offset"])
         self.scale = importlib.import_module("by" + "_name").SCALE
 
     def forward(self, waveforms):
@@ -153,11 +155,13 @@ def test_a_users_code_and_files_count_however_they_are_reached(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     save_file({"dense.bias": torch.zeros(10)}, tmp_path / "models/start.safetensors")
+    save_file({"offset": torch.zeros(1)}, tmp_path / "tables/more.safetensors")
     planner = Planner(tmp_path)
     edit(tmp_path / "models/unused.py", "1", "2")
     edit(tmp_path / "models/front.py", "GAIN = 1", '"""The gain."""\nGAIN: float = 1  # for now\nprint("loaded")')
     assert planner.retrained() == [set()]
-    (code,) = (json.loads(file.read_text())["entrant"]["code"] for file in tmp_path.glob(".work/models/*"))
+    (code,) = (json.loads(file.read_text())["checked"]["code"] for file in tmp_path.glob(".work/models/*"))
+    assert str(tmp_path / "tables/more.safetensors") in code["files"]
     for name in ("models/front.py", "packages/toolbox/noise.py", "packages/by_name.py", "tables/offset"):
         before = key_of(code["files"])
         edit(tmp_path / name, "1", "2")

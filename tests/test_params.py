@@ -77,6 +77,7 @@ def test_ordinary_variations_and_edits_win_over_the_preset(text):
         ("runs: [LOGX]\ncontinued_runs: [LOGX]", "only runs with the thesis's recipe"),
         ("models: {LOGX: {setting: {}}}", "models.LOGX.setting is not a setting; did you mean settings"),
         ("models: {LOGX: {settings: {units: 0}}}", "run LOGX: LOGX: units"),
+        ("models: {LOGX: {settings: {minutes: 1}}}", "run LOGX: a study sets its length by epochs"),
         ("models: {LOGY: {settings: {}}}", "models.LOGY: is not built in"),
         ("preset: custom", "needs sources.bank"),
         ("sources:\n  bank: nowhere", "sources.bank: nowhere does not exist"),

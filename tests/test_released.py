@@ -14,7 +14,7 @@ from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.models.registry import model_spec
 from rawsed.study.jobs import prepare
 from rawsed.study.launching import plan_study
-from rawsed.training.fit import Session, fit
+from rawsed.training.fit import FitOptions, fit
 from rawsed.training.observer import Observer
 from rawsed.training.recipes.thesis import ThesisRecipe
 from tests.conftest import RATE, ROOT, write_recordings
@@ -76,9 +76,9 @@ def test_old_model_files_give_the_old_scores(study, run):
 def test_an_old_checkpoint_goes_on_as_it_did(study, tmp_path):
     spec = rawsed.load(old_file(study, "LOG1D-f256-e2-*/model.safetensors")).network.spec
     recipe = ThesisRecipe(epochs=3, steps_per_epoch=15, batch_size=2, learning_rate=0.003, mixed_precision=False)
-    session = Session(0, tmp_path, CPU, continues=old_file(study, "LOG1D-f256-e2-*/checkpoint.pt"))
+    options = FitOptions(0, tmp_path, CPU, continues=old_file(study, "LOG1D-f256-e2-*/checkpoint.pt"))
     history = fit(
-        spec, Dataset(prepared(study, "train"), prepared(study, "validation")), recipe, session, Observer()
+        spec, Dataset(prepared(study, "train"), prepared(study, "validation")), recipe, options, Observer()
     ).history
     *before, last = json.loads(old_file(study, "LOG1D-f256-e3-*/history.json").read_text())
     assert history[:2] == before and history[2]["train_loss"] == pytest.approx(last["train_loss"], rel=2e-3)
@@ -90,7 +90,7 @@ def test_the_thesis_models_train_as_they_did(name, tmp_path):
     recordings = labelled_recordings(*write_recordings(tmp_path, 3), print)
     spec = model_spec(name, 2, RATE, segment=4096, bands=32, channels=16, units=16, dropout=0.0)
     recipe = ThesisRecipe(epochs=2, steps_per_epoch=3, batch_size=3, mixed_precision=False, post_processing="none")
-    fitted = fit(spec, Dataset(recordings, recordings), recipe, Session(0, tmp_path, CPU), Observer())
+    fitted = fit(spec, Dataset(recordings, recordings), recipe, FitOptions(0, tmp_path, CPU), Observer())
     sizes = [weights.norm().item() for weights in fitted.detector.network.parameters() if weights.ndim > 1]
     assert [record["train_loss"] for record in fitted.history] == pytest.approx(TRAINED[name]["losses"], rel=1e-3)
     assert sizes == pytest.approx(TRAINED[name]["sizes"], rel=1e-4)

@@ -19,7 +19,7 @@ from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.labels.table import event_table
 from rawsed.models.registry import model_spec
 from rawsed.scenes.bank import BankSplit
-from rawsed.training.fit import Session, fit
+from rawsed.training.fit import FitOptions, fit
 from rawsed.training.loop import batch_loader
 from rawsed.training.objectives import cross_entropy
 from rawsed.training.observer import Observer
@@ -35,8 +35,8 @@ def recordings(tmp_path_factory):
 def trained(recordings, folder, epochs, observer=None, continues=None):
     spec = model_spec("RAW2D", 2, RATE, segment=4096, bands=16, channels=16, units=16)
     recipe = ThesisRecipe(epochs=epochs, batch_size=3, steps_per_epoch=3, post_processing="none")
-    session = Session(0, folder, torch.device("cpu"), continues=continues)
-    return fit(spec, Dataset(recordings, recordings), recipe, session, observer or Observer())
+    options = FitOptions(0, folder, torch.device("cpu"), continues=continues)
+    return fit(spec, Dataset(recordings, recordings), recipe, options, observer or Observer())
 
 
 def same_weights(first, second):
@@ -142,7 +142,7 @@ def test_a_worker_process_mixes_the_same_batches(bank):
     here, there = (FreshScenes(split, list(split.targets), spec) for _ in range(2))
     plans = []
     with warnings.catch_warnings(action="ignore"):  # that there is no GPU to pin memory for
-        loader = batch_loader(there, plans, torch.device("cuda"))
+        loader = batch_loader(there, plans, for_gpu=True)
         for epoch in range(2):
             plans[:] = [here.plan(np.random.default_rng([epoch, step]), 8) for step in range(6)]
             assert all(

@@ -11,23 +11,46 @@ from pydantic import Field
 
 from rawsed.checking import Count, Positive, Seed, Threads, Whole, checked_arguments
 from rawsed.commands.training_data import TrainingFiles
+from rawsed.datasets.dataset import Dataset
 from rawsed.datasets.sizing import choose_frame, choose_sample_rate
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import model_bytes
 from rawsed.errors import OptionError, Say, to_stderr
-from rawsed.files import AnyPath, digest, stamp_of
+from rawsed.files import AnyPath, digest
 from rawsed.labels.options import read_options
 from rawsed.mlflow_runs import Experiment, TrackedRun, can_log_in
 from rawsed.models.devices import choose_device
-from rawsed.models.registry import find_model, model_spec
+from rawsed.models.registry import Model, find_model, model_spec
+from rawsed.models.spec import ModelSpec
 from rawsed.models.user_code import import_code
 from rawsed.outputs import Outputs, is_stream
 from rawsed.source_code.training_code import training_code
 from rawsed.source_code.versions import FIT
 from rawsed.training.checkpoint import has_checkpoint
 from rawsed.training.configuration import configure, recipe_class
-from rawsed.training.fit import Session, fit
+from rawsed.training.fit import FitOptions, fit
 from rawsed.training_log import training_log
+
+
+def _with_shorthands(settings: dict[str, Any], **shorthands: float | None) -> dict[str, Any]:
+    """The settings, with those that have options of their own."""
+    given = {name: value for name, value in shorthands.items() if value}
+    if twice := given.keys() & settings.keys():
+        raise OptionError(f"--settings gives {min(twice)}, and so does its own option.")
+    given |= settings
+    if given.get("epochs") and given.get("minutes"):
+        raise OptionError("Give --epochs or --minutes, not both.")
+    return given
+
+
+def _spec_for(
+    dataset: Dataset, model: Model, rate: int | None, frame: int | None, settings: dict[str, Any]
+) -> ModelSpec:
+    """A rate or frame that is not given is chosen to suit the sounds."""
+    rate = rate or choose_sample_rate(dataset.examples.values())
+    if frame is None and model.framing.follows_events:
+        frame = choose_frame(dataset.examples.values(), rate)
+    return model_spec(model.name, len(dataset.classes), rate, frame, **settings)
 
 
 def _checkpoints(out: Path | None, key: str, scratch: Path, say: Say) -> Path:
@@ -109,13 +132,7 @@ def train(
     files = TrainingFiles.checked(audio, labels, bank, weak, unlabelled, read_options(**label_options))
     import_code(code)
     registered = find_model(model)
-    shorthands = {"channels": width, "epochs": epochs, "minutes": minutes}
-    given = {name: value for name, value in shorthands.items() if value}
-    if twice := given.keys() & (settings or {}):
-        raise OptionError(f"--settings gives {min(twice)}, and so does its own option.")
-    given |= settings or {}
-    if given.get("epochs") and given.get("minutes"):
-        raise OptionError("Give --epochs or --minutes, not both.")
+    given = _with_shorthands(settings or {}, channels=width, epochs=epochs, minutes=minutes)
     configuration = configure(registered, recipe_class(registered, recipe), given, {})
     chosen = configuration.recipe
     if (weak or unlabelled) and not chosen.takes_clips:
@@ -125,24 +142,20 @@ def train(
     outputs = Outputs(overwrite, inputs)
     outputs.claim([target] if target else [])
     on_device = choose_device(device)
-
     with tempfile.TemporaryDirectory(prefix="rawsed-") as scratch:
         dataset = files.dataset(Path(scratch), seed, say)
-        sample_rate = sample_rate or choose_sample_rate(dataset.examples.values())
-        if frame is None and registered.framing.follows_events:
-            frame = choose_frame(dataset.examples.values(), sample_rate)
-        spec = model_spec(model, len(dataset.classes), sample_rate, frame, **configuration.settings)
-        milliseconds = 1000 * spec.frame / sample_rate
-        say(f"{spec.name} at {sample_rate} Hz with frames of {milliseconds:.3g} ms, by the {chosen.name} recipe")
+        spec = _spec_for(dataset, registered, sample_rate, frame, configuration.settings)
+        milliseconds = 1000 * spec.frame / spec.sample_rate
+        say(f"{spec.name} at {spec.sample_rate} Hz with frames of {milliseconds:.3g} ms, by the {chosen.name} recipe")
         params = {"model": spec.name, "recipe": chosen.name, "seed": seed, "width": width, "out": target}
         params |= spec.values() | chosen.model_dump() | files.options()
-        stamps = [(str(file.absolute()), stamp_of(file)) for file in inputs]
+        stamps = [(str(file.absolute()), file.stat().st_size, file.stat().st_mtime_ns) for file in inputs]
         key = digest(str(params), stamps, training_code(registered, configuration).key, FIT)
-        session = Session(seed, _checkpoints(target, key, Path(scratch), say), on_device, threads, started=started)
+        options = FitOptions(seed, _checkpoints(target, key, Path(scratch), say), on_device, threads, started=started)
         name = target.name if target else spec.name
-        run = _tracked_run(key, name, params, not has_checkpoint(session.checkpoints), Path(scratch), say)
+        run = _tracked_run(key, name, params, not has_checkpoint(options.checkpoints), Path(scratch), say)
         with training_log(run) as observer:
-            fitted = fit(spec, dataset, chosen, session, observer)
+            fitted = fit(spec, dataset, chosen, options, observer)
             content = model_bytes(fitted.detector)
             if target:
                 outputs.write(target, content)
@@ -150,7 +163,7 @@ def train(
             run.set_tags(fitted.setup)
             run.log_metrics({f"validation/{metric}": value for metric, value in fitted.metrics.items()})
             run.attach_bytes(name, content)
-        shutil.rmtree(session.checkpoints.parent, ignore_errors=True)
+        shutil.rmtree(options.checkpoints.parent, ignore_errors=True)
     if fitted.metrics:
         scores = "macro event F1 {event_f1_macro:.3f}, segment F1 {segment_f1_macro:.3f}".format(**fitted.metrics)
         say(f"On the validation data that set the thresholds: {scores}")

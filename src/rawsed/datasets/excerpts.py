@@ -26,6 +26,9 @@ class Excerpts(Dataset[Batch]):
         events = np.column_stack([owners, firsts, ends])
         self.events_by_class = [events[indices == index] for index in np.unique(indices)]
 
+    def __len__(self) -> int:
+        return len(self.segments)
+
     def _place(self, random: np.random.Generator) -> Place:
         size = self.segments.spec.segment
         lengths = self.segments.labels.lengths

@@ -24,6 +24,7 @@ from rawsed.scenes.cleanup import Span, clean_events
 from rawsed.scenes.mixer import add_at
 from rawsed.scenes.recipe import SCENE_SECONDS
 
+_SCENES_PER_EPOCH = 400
 _VARIANTS_PER_LABEL = 128
 _MOST_VARIANTS = 3200
 _SHARE_OF_DECOYS = 0.25
@@ -65,6 +66,9 @@ class FreshScenes(Dataset[Batch]):
         self._counts: Counter[tuple[str, str]] = Counter()
         self._made: dict[tuple[str, str, int], tuple[int, np.ndarray]] = {}  # each slot's seed and samples
         self._read = lru_cache(_CACHED_SOURCES)(read_audio)
+
+    def __len__(self) -> int:
+        return _SCENES_PER_EPOCH
 
     def _choose(self, role: str, random: np.random.Generator) -> Sound:
         labels = list(self.sources[role])

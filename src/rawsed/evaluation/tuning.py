@@ -33,29 +33,43 @@ class ClassReference:
         return 2 * hits / max(len(spans) + len(self.lengths), 1)
 
 
-def tune(scores: Scores, events: pd.DataFrame) -> tuple[Smoothing, list[Rule]]:
-    """Each class's event boxes and threshold. A class without events gets the default rule.
+def _steady_f1(reference: ClassReference, scores: Scores, box: Box) -> np.ndarray:
+    """One class's score at each threshold, averaged with its neighbours so that a lucky one does not win.
 
-    The score is the mean F1 at DCASE's collar and at one of 2.5 frames, which matters for short events. It is
-    averaged over neighbouring thresholds, so that a lucky one does not win.
+    The score is the mean F1 at DCASE's collar and at one of 2.5 frames, which matters for short events.
     """
-    collars = [Tolerances(), Tolerances(collar=min(_TIGHT_COLLAR_FRAMES * scores.hop, Tolerances().collar))]
-    boxes = []
-    rules = []
+    tight = min(_TIGHT_COLLAR_FRAMES * scores.hop, Tolerances().collar)
+    collars = [Tolerances(), Tolerances(collar=tight)]
+    decoder = Decoder(Smoothing(boxes=(box,)).of(scores))
+    spans = (decoder.spans(0, Rule(threshold)) for threshold in _THRESHOLDS)
+    f1 = [np.mean([reference.f1(found, collar) for collar in collars]) for found in spans]
+    steady = np.convolve(np.pad(f1, 2, "edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
+    return steady - 1e-3 * np.abs(np.array(_THRESHOLDS) - 0.5)  # of equals, the middle one
+
+
+def _tune_class(reference: ClassReference, scores: Scores) -> tuple[Box, Rule]:
+    best = Box(*_SHAPES[0], 0.0), Rule()
+    if not reference.lengths.any():
+        return best
+    typical, short = np.quantile(reference.lengths / scores.hop, [0.5, 0.1])
+    best_f1 = -1.0
+    for step, share in _SHAPES:
+        if not typical or step - 1 > typical / 2:
+            continue
+        box = Box(step, share, round(float(short), 2))
+        f1 = _steady_f1(reference, scores, box)
+        if f1.max() > best_f1 + min(_WORTH_A_CHANGE, (1 - best_f1) / 10):
+            best_f1 = f1.max()
+            best = box, Rule(_THRESHOLDS[f1.argmax()])
+    return best
+
+
+def tune(scores: Scores, events: pd.DataFrame) -> tuple[Smoothing, list[Rule]]:
+    """Each class's event boxes and threshold. A class without events gets the default rule."""
+    chosen = []
     for index, name in enumerate(scores.classes):
+        column = {file: values[:, [index]] for file, values in scores.values.items()}
         reference = ClassReference(events, name, list(scores.values))
-        best = (-1.0, Box(*_SHAPES[0], 0.0), Rule())
-        own = replace(scores, classes=[name], values={file: one[:, [index]] for file, one in scores.values.items()})
-        typical, short = np.quantile(reference.lengths / scores.hop, [0.5, 0.1]) if len(reference.lengths) else (0, 0)
-        for step, share in (shape for shape in _SHAPES if typical and shape[0] - 1 <= typical / 2):
-            box = Box(step, share, round(float(short), 2))
-            decoder = Decoder(Smoothing(boxes=(box,)).of(own))
-            spans = (decoder.spans(0, Rule(threshold)) for threshold in _THRESHOLDS)
-            f1 = [np.mean([reference.f1(found, collar) for collar in collars]) for found in spans]
-            steady = np.convolve(np.pad(f1, 2, "edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
-            steady -= 1e-3 * np.abs(np.array(_THRESHOLDS) - 0.5)  # of equals, the middle one
-            if steady.max() > best[0] + min(_WORTH_A_CHANGE, (1 - best[0]) / 10):
-                best = steady.max(), box, Rule(_THRESHOLDS[steady.argmax()])
-        boxes.append(best[1])
-        rules.append(best[2])
-    return Smoothing(boxes=tuple(boxes)), rules
+        chosen.append(_tune_class(reference, replace(scores, classes=[name], values=column)))
+    boxes, rules = zip(*chosen, strict=True)
+    return Smoothing(boxes=boxes), list(rules)

@@ -14,6 +14,40 @@ from rawsed.labels.recordings import Recordings
 
 _SHARE = 0.15
 _MOST_SHARE = 0.4
+_MOST_OF_A_CLASS = 0.5
+
+
+def _shuffled_groups(recordings: Recordings, seed: int) -> list[list[str]]:
+    """The recordings' names, with copies of one file together."""
+    copies = defaultdict(list)
+    for name, path in recordings.paths.items():
+        copies[content_hash(path)].append(name)
+    groups = list(copies.values())
+    return [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
+
+
+def _amounts(recordings: Recordings, groups: list[list[str]]) -> np.ndarray:
+    """A row for each group: its count of each class's events, and then its seconds."""
+    table = pd.crosstab(recordings.events.filename, recordings.events.event_label)
+    counts = dict(zip(table.index, table.to_numpy(), strict=True))
+    none = np.zeros(table.shape[1], int)
+    rows = {name: np.r_[counts.get(name, none), seconds] for name, seconds in recordings.durations.items()}
+    return np.array([sum(rows[name] for name in group) for group in groups])
+
+
+def _choose(amounts: np.ndarray) -> np.ndarray:
+    """Which groups to hold out. The rarest class chooses first, and the seconds last."""
+    shares = amounts / amounts.sum(0)
+    limits = np.r_[np.full(amounts.shape[1] - 1, _MOST_OF_A_CLASS), _MOST_SHARE]
+    held = np.zeros(len(amounts), bool)
+    taken = np.zeros(amounts.shape[1])
+    for column in [*np.argsort(amounts[:, :-1].sum(0)), -1]:
+        wanted = _SHARE if column == -1 else _SHARE / 2
+        for index in np.flatnonzero(shares[:, column] * ~held):
+            if taken[column] < wanted and (taken + shares[index] <= limits).all():
+                held[index] = True
+                taken += shares[index]
+    return held
 
 
 def hold_out(recordings: Recordings, scratch: Path, seed: int, say: Say) -> tuple[Recordings, Recordings]:
@@ -22,35 +56,14 @@ def hold_out(recordings: Recordings, scratch: Path, seed: int, say: Say) -> tupl
     Copies of one file stay together. If no recording can be spared, the end of each is held out instead, and
     the two parts are written to `scratch`.
     """
-    copies = defaultdict(list)
-    for name, path in recordings.paths.items():
-        copies[content_hash(path)].append(name)
-    groups = list(copies.values())
-    groups = [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
-    table = pd.crosstab(recordings.events.filename, recordings.events.event_label)
-    rows = dict(zip(table.index, table.to_numpy(), strict=True))
-    nothing = np.zeros(table.shape[1], int)
-    # One column per class, then one for seconds.
-    amounts = np.array(
-        [sum(np.r_[rows.get(name, nothing), recordings.durations[name]] for name in group) for group in groups]
-    )
-    shares = amounts / amounts.sum(0)
-    held = np.zeros(len(groups), bool)
-    taken = np.zeros(amounts.shape[1])
-    for column in [*np.argsort(amounts[:, :-1].sum(0)), -1]:  # the rarest class chooses first
-        for index in np.flatnonzero(shares[:, column] * ~held):
-            wanted = taken[column] < (_SHARE if column == -1 else _SHARE / 2)
-            if wanted and (taken + shares[index] <= np.r_[np.full(len(nothing), 0.5), _MOST_SHARE]).all():
-                held[index] = True
-                taken = taken + shares[index]
-    if not taken[:-1].any():
+    groups = _shuffled_groups(recordings, seed)
+    amounts = _amounts(recordings, groups)
+    held = _choose(amounts)
+    if not amounts[held, :-1].any():
         say("Too few recordings to hold any out, so the last fifth of each is the validation data")
         return _split_in_time(recordings, scratch)
-    sides = (
-        [name for group, out in zip(groups, held, strict=True) if out == side for name in group] for side in (0, 1)
-    )
-    train, validation = (recordings.subset(sorted(names)) for names in sides)
-    return train, validation
+    validation = {name for index in np.flatnonzero(held) for name in groups[index]}
+    return recordings.subset(sorted(recordings.paths.keys() - validation)), recordings.subset(sorted(validation))
 
 
 def _between(events: pd.DataFrame, durations: dict[str, float], first: float, last: float) -> pd.DataFrame:
@@ -66,10 +79,12 @@ def _split_in_time(recordings: Recordings, scratch: Path) -> tuple[Recordings, R
         paths = {name: scratch / str(side) / f"{index}.wav" for index, name in enumerate(recordings.paths)}
         for name, source in recordings.paths.items():
             info = audio_info(source)
+            start = round(first * info.samples)
+            end = round(last * info.samples)
             position = 0
             with write_blocks(paths[name], info.sample_rate) as write:
                 for block in read_blocks(source, info.sample_rate):
-                    write(block[slice(*(max(round(share * info.samples) - position, 0) for share in (first, last)))])
+                    write(block[max(start - position, 0) : max(end - position, 0)])
                     position += len(block)
         durations = {name: seconds * (last - first) for name, seconds in recordings.durations.items()}
         events = _between(recordings.events, recordings.durations, first, last)

@@ -2,11 +2,14 @@
 
 import io
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import soundfile
+from matplotlib.figure import Figure
 from scipy.signal import stft
 
 from rawsed.audio.reading import read_audio
@@ -21,6 +24,7 @@ from rawsed.report.results import Run
 
 _SECONDS = 10.0
 _OF_EACH_KIND = 2
+_FFT_SIZE = 512
 _KINDS = {"good": "Among the best", "missed": "Among the worst misses", "false": "Among the worst false alarms"}
 
 
@@ -36,9 +40,8 @@ def _excerpts(scores: Scores, events: pd.DataFrame, thresholds: list[float]) -> 
             found = values[first : first + step] >= thresholds
             true = truth[first : first + step]
             right, missed, false = (scores.hop * part.sum() for part in (found & true, true & ~found, found & ~true))
-            rows.append(
-                (name, first * scores.hop, right and max(right - 3 * (missed + false), 1e-3 * right), missed, false)
-            )
+            merit = max(right - 3 * (missed + false), 1e-3 * right)
+            rows.append((name, first * scores.hop, merit, missed, false))
     return pd.DataFrame(rows, columns=["name", "start", *_KINDS])
 
 
@@ -48,44 +51,70 @@ def _as_mp3(sound: np.ndarray) -> bytes:
     return encoded.getvalue()
 
 
+def _draw_spectrogram(axes: Any, sound: np.ndarray, start: float) -> None:
+    padded = np.pad(sound, (0, _FFT_SIZE))
+    decibels = 20 * np.log10(np.abs(stft(padded, nperseg=_FFT_SIZE)[2]) + 1e-9)
+    extent = (start, start + len(padded) / DEFAULT_RATE, 0, DEFAULT_RATE / 2000)
+    axes.imshow(decibels, "magma", origin="lower", aspect="auto", extent=extent, vmin=decibels.max() - 70)
+    axes.set_ylabel("Frequency (kHz)")
+
+
+def _draw_lanes(axes: Any, reference: pd.DataFrame, detected: pd.DataFrame, classes: list[str]) -> None:
+    for row, label in enumerate(classes):
+        for events, lane, fill in ((reference, row - 0.38, "none"), (detected, row + 0.02, f"C{row}")):
+            own = events[events.event_label == label]
+            spans = list(zip(own.onset, own.offset - own.onset, strict=True))
+            axes.broken_barh(spans, (lane, 0.34), facecolor=fill, edgecolor=f"C{row}")
+    axes.set_yticks(range(len(classes)), classes)
+    axes.set(xlabel="Time (s)", ylim=(max(len(classes), 1) - 0.5, -0.5))
+
+
+@dataclass
+class _Outcome:
+    """A run's smoothed scores and detections on the test set."""
+
+    test: Recordings
+    scores: Scores
+    thresholds: list[float]
+    detected: pd.DataFrame
+
+    def _draw_scores(self, axes: Any, name: str, start: float, end: float, classes: list[str]) -> None:
+        hop = self.scores.hop
+        first = int(start / hop)
+        values = self.scores.values[name][first : int(end / hop) + 1]
+        edges = (first + np.arange(len(values) + 1)) * hop
+        for row, label in enumerate(classes):
+            if label in self.scores.classes:
+                column = self.scores.classes.index(label)
+                axes.axhline(self.thresholds[column], color=f"C{row}", linewidth=0.6, linestyle=":")
+                axes.stairs(values[:, column], edges, color=f"C{row}", baseline=None)
+        axes.set(ylabel="Score (0 to 1)", ylim=(-0.03, 1.03))
+
+    def draw(self, name: str, start: float, sound: np.ndarray) -> Figure:
+        end = start + len(sound) / DEFAULT_RATE
+        reference, detected = (
+            events[(events.filename == name) & (events.offset > start) & (events.onset < end)]
+            for events in (self.test.events, self.detected)
+        )
+        classes = sorted({*reference.event_label, *detected.event_label})
+        lanes = 0.35 * len(classes)
+        figure, (top, middle, bottom) = panels(3, 1, 4.4 + lanes, sharex=True, height_ratios=(2, 1.4, lanes + 0.2))
+        _draw_spectrogram(top, sound, start)
+        self._draw_scores(middle, name, start, end, classes)
+        _draw_lanes(bottom, reference, detected, classes)
+        bottom.set_xlim(start, end)
+        return figure
+
+
 def example_pictures(run: Run, test: Recordings, folder: Path) -> Iterator[Picture]:
     smoothing, rules = post_processing_of(run.evaluated)
-    thresholds = [rule.threshold for rule in rules]
     scores = smoothing.of(Scores.load(Path(run.scores or "", "unfiltered.npz")))
-    tables = {"reference": test.events, "detected": Decoder(scores).events(rules)}
-    excerpts = _excerpts(scores, test.events, thresholds)
+    outcome = _Outcome(test, scores, [rule.threshold for rule in rules], Decoder(scores).events(rules))
+    excerpts = _excerpts(scores, test.events, outcome.thresholds)
     for kind, title in _KINDS.items():
         chosen = excerpts[excerpts[kind] > 0].nlargest(_OF_EACH_KIND, kind)
         for number, (name, start) in enumerate(zip(chosen.name, chosen.start, strict=True), 1):
             sound = read_audio(test.paths[name], DEFAULT_RATE, start, _SECONDS)
-            end = start + len(sound) / DEFAULT_RATE
-            shown = {
-                side: one[(one.filename == name) & (one.offset > start) & (one.onset < end)]
-                for side, one in tables.items()
-            }
-            classes = sorted({label for one in shown.values() for label in one.event_label})
-            figure, (top, middle, bottom) = panels(
-                3, 1, 4.4 + 0.35 * len(classes), sharex=True, height_ratios=(2, 1.4, 0.35 * len(classes) + 0.2)
-            )
-            decibels = 20 * np.log10(np.abs(stft(np.pad(sound, (0, 512)), nperseg=512)[2]) + 1e-9)
-            extent = (start, end + 512 / DEFAULT_RATE, 0, DEFAULT_RATE / 2000)
-            top.imshow(decibels, "magma", origin="lower", aspect="auto", extent=extent, vmin=decibels.max() - 70)
-            top.set_ylabel("Frequency (kHz)")
-            frames = np.arange(int(start / scores.hop), min(int(end / scores.hop) + 1, len(scores.values[name])))
-            for row, label in enumerate(classes):
-                if label in scores.classes:
-                    column = scores.classes.index(label)
-                    own_scores = scores.values[name][frames, column]
-                    middle.axhline(thresholds[column], color=f"C{row}", linewidth=0.6, linestyle=":")
-                    middle.stairs(
-                        own_scores, np.append(frames, frames[-1] + 1) * scores.hop, color=f"C{row}", baseline=None
-                    )
-                for side, lane, fill in (("reference", row - 0.38, "none"), ("detected", row + 0.02, f"C{row}")):
-                    own = shown[side][shown[side].event_label == label]
-                    spans = list(zip(own.onset, own.offset - own.onset, strict=True))
-                    bottom.broken_barh(spans, (lane, 0.34), facecolor=fill, edgecolor=f"C{row}")
-            middle.set(ylabel="Score (0 to 1)", ylim=(-0.03, 1.03))
-            bottom.set_yticks(range(len(classes)), classes)
-            bottom.set(xlabel="Time (s)", xlim=(start, end), ylim=(max(len(classes), 1) - 0.5, -0.5))
             caption = f"{title}: {name}. Outlines are the reference and filled bars are detections."
-            yield save(figure, folder / f"example_{kind}_{number}.png", caption, run, _as_mp3(sound))
+            file = folder / f"example_{kind}_{number}.png"
+            yield save(outcome.draw(name, start, sound), file, caption, run, _as_mp3(sound))

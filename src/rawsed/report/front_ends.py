@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from rawsed.audio.filters import apply_taps
 from rawsed.detection.model_file import load
@@ -63,43 +64,49 @@ def _response_picture(run: Run, trained: Network, folder: Path) -> Picture:
     return save(figure, folder / f"{run.name}_responses.png", f"{run.name}: frequency responses of its filters.", run)
 
 
-@torch.no_grad()
-def _output_pictures(run: Run, network: Network, sound: np.ndarray, folder: Path) -> Iterator[Picture]:
-    rate = network.spec.sample_rate
-    first = next(iter(fir_coefficients(network).values()))
-    sound = np.pad(sound, (0, -len(sound) % network.spec.frame))
+def _outputs_picture(run: Run, taps: np.ndarray, sound: np.ndarray, rate: int, folder: Path) -> Picture:
     time = np.arange(len(sound)) / rate
-    order = _by_centre(first)
     figure, column = panels(1 + _FILTERS_SHOWN, 1, 6, sharex=True)
     column[0].plot(time, sound, color="slategrey", linewidth=0.4)
     column[0].set_title("Input", loc="left", fontsize=9)
-    for axes, index in zip(column[1:], order[np.linspace(0, len(order) - 1, _FILTERS_SHOWN).astype(int)], strict=True):
-        response = _responses(first[[index]])[0]
-        axes.plot(time, apply_taps(sound, first[index]), color=run.colour, linewidth=0.4)
-        axes.set_title(
-            f"Filter {index}, peak at {response.argmax() / len(response) * rate / 2:.0f} Hz", loc="left", fontsize=9
-        )
+    shown = _by_centre(taps)[np.linspace(0, len(taps) - 1, _FILTERS_SHOWN).astype(int)]
+    for axes, index in zip(column[1:], shown, strict=True):
+        response = _responses(taps[[index]])[0]
+        peak_hertz = response.argmax() / len(response) * rate / 2
+        axes.plot(time, apply_taps(sound, taps[index]), color=run.colour, linewidth=0.4)
+        axes.set_title(f"Filter {index}, peak at {peak_hertz:.0f} Hz", loc="left", fontsize=9)
     column[-1].set_xlabel("Time (s)")
     figure.supylabel("Amplitude (full scale is 1)", fontsize=10)
-    yield save(
-        figure, folder / f"{run.name}_outputs.png", f"{run.name}: single first-layer filters on a test clip.", run
-    )
-    waveform = torch.from_numpy(sound)[None]
-    views = [
-        (network.get_submodule("front_end"), "Learned channel", "Activation"),
-        (LogMel(rate, 256, len(first)), "Mel band", "Level (dB)"),
-    ]
+    caption = f"{run.name}: single first-layer filters on a test clip."
+    return save(figure, folder / f"{run.name}_outputs.png", caption, run)
+
+
+def _representation_picture(run: Run, learned: Tensor, log_mel: Tensor, seconds: float, folder: Path) -> Picture:
+    """Both are (1, planes, frames, bands)."""
+    views = [(learned, "Learned channel", "Activation"), (log_mel, "Mel band", "Level (dB)")]
     figure, row = panels(1, 2, 3.6)
-    for axes, (front_end, band, unit) in zip(row, views, strict=True):
-        values = front_end(waveform)[0, -1].T.numpy()
+    for axes, (planes, band, unit) in zip(row, views, strict=True):
+        values = planes[0, -1].T.numpy()
         low, high = np.quantile(values, [0.02, 0.998])
-        image = axes.imshow(
-            values, "magma", origin="lower", aspect="auto", extent=(0, time[-1], 0, len(values)), vmin=low, vmax=high
-        )
+        extent = (0, seconds, 0, len(values))
+        image = axes.imshow(values, "magma", origin="lower", aspect="auto", extent=extent, vmin=low, vmax=high)
         axes.set(xlabel="Time (s)", ylabel=band)
         figure.colorbar(image, ax=axes, label=unit)
     caption = f"{run.name}: the learned representation of that clip beside its log-mel spectrogram."
-    yield save(figure, folder / f"{run.name}_representation.png", caption, run)
+    return save(figure, folder / f"{run.name}_representation.png", caption, run)
+
+
+@torch.no_grad()
+def _pictures_on_a_clip(run: Run, network: Network, sound: np.ndarray, folder: Path) -> Iterator[Picture]:
+    rate = network.spec.sample_rate
+    first_layer = next(iter(fir_coefficients(network).values()))
+    sound = np.pad(sound, (0, -len(sound) % network.spec.frame))
+    yield _outputs_picture(run, first_layer, sound, rate, folder)
+    waveform = torch.from_numpy(sound)[None]
+    learned = network.get_submodule("front_end")(waveform)
+    if learned.ndim == 4:  # a user's front end may have a layout of its own
+        log_mel = LogMel(rate, 256, learned.shape[3])(waveform)
+        yield _representation_picture(run, learned, log_mel, len(sound) / rate, folder)
 
 
 def front_end_figures(runs: list[Run], sound: np.ndarray, folder: Path, filters_folder: Path) -> Iterator[Picture]:
@@ -118,4 +125,4 @@ def front_end_figures(runs: list[Run], sound: np.ndarray, folder: Path, filters_
     for number, run in enumerate(latest.values()):
         yield _response_picture(run, networks[run.name], folder)
         if number == 0:
-            yield from _output_pictures(run, networks[run.name], sound, folder)
+            yield from _pictures_on_a_clip(run, networks[run.name], sound, folder)

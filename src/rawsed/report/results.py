@@ -10,24 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rawsed.report.planned_run import PlannedRun
+
 SETTING = ["model", "frame", "epochs"]  # runs that share these differ only in their seed
 
 
-@dataclass(frozen=True)
-class Run:
-    name: str
-    model: str
-    frame: int
-    epochs: int
-    seed: int
-    stage: int | None
-    family: str  # of its recipe
-    partners: dict[str, str]  # the models to compare it with, by the keyword of `register_model` that named them
-    code: str | None  # the user's file or module that registers its model
-    tracking: dict[str, Any]
-    folder: str
-    scores: str | None
-    evaluation: str
+@dataclass
+class Run(PlannedRun):
+    """A finished run, which reads its files when they are first needed."""
+
     colour: Any = "black"
 
     @property

@@ -51,10 +51,14 @@ def imported_files(file: Path, tree: ast.AST) -> Iterator[Path]:
 
 
 def named_files(file: Path, tree: ast.AST) -> Iterator[Path]:
-    """The data files that the module's strings name, from its folder or, for a user's, from the working folder."""
+    """The data files that the module's strings name, from its folder or, for a user's, the working one. Not logs."""
     folders = [file.parent] if file.is_relative_to(PACKAGE) else [file.parent, Path.cwd()]
     for node in ast.walk(tree):
-        if isinstance(node, ast.Constant) and isinstance(node.value, str) and re.search(r"\w\.\w+$", node.value):
+        if (
+            isinstance(node, ast.Constant)
+            and isinstance(node.value, str)
+            and re.search(r"\w\.(?!log$)\w+$", node.value)
+        ):
             yield from filter(os.path.isfile, (folder / node.value for folder in folders))
 
 

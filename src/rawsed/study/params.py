@@ -35,9 +35,10 @@ def _overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, A
     """`changes` on top of `base`, except where a change is `auto` or an empty section."""
     merged = dict(base)
     for key, value in changes.items():
+        is_section = isinstance(base.get(key), Mapping)
         if isinstance(value, Mapping):
-            merged[key] = _overlay(below if isinstance(below := base.get(key), Mapping) else {}, value)
-        elif not (_is_auto(value) or (value is None and isinstance(base.get(key), Mapping))) or key not in base:
+            merged[key] = _overlay(base[key] if is_section else {}, value)
+        elif key not in base or not (_is_auto(value) or (is_section and value is None)):
             merged[key] = value
     return merged
 

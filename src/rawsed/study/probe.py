@@ -1,4 +1,4 @@
-"""Checking one of the study's models, and finding its code: `python -m rawsed.study.probe ENTRY ANSWER_FILE`."""
+"""Checking one of the study's models, and finding its code: `python -m rawsed.study.probe SETTINGS ANSWER_FILE`."""
 
 import json
 import os
@@ -7,21 +7,26 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import torch
+from safetensors import safe_open
 
 from rawsed.errors import InputError
+from rawsed.files import AnyPath
 from rawsed.models.registry import find_model, model_spec
 from rawsed.models.spec import DEFAULT_RATE
 from rawsed.models.starting import check_output, untrained
 from rawsed.models.user_code import import_code
 from rawsed.source_code.training_code import training_code
-from rawsed.study.entrants import Entrant, Entry, keep_answer
+from rawsed.study.checked_runs import CheckedRun, RunSettings, keep_answer
 from rawsed.training.configuration import configure, recipe_class
+from rawsed.training.recipe import Recipe
 
-_SYSTEM_FOLDERS = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
-_CACHES_AND_METADATA = re.compile(r"/__pycache__/|\.(pyc|nbi|nbc)(\.\w+)*$|\.(dist|egg)-info/")
+# The system's files, and caches and metadata.
+_NOT_THE_MODELS = re.compile(r"^/(dev|etc|proc|sys|usr/lib|usr/share)/|/__pycache__/|\.nb[ic]$|\.(dist|egg)-info/")
 
 
 @contextmanager
@@ -34,32 +39,43 @@ def _noting_files(used: set[Path]) -> Iterator[None]:
         if event == "open" and not isinstance(details[0], int) and details[2] & os.O_ACCMODE == os.O_RDONLY:
             opened.append(os.fspath(Path(os.fsdecode(details[0])).absolute()))
 
+    def noting_open(file: AnyPath, *arguments: Any, **keywords: Any) -> Any:
+        opened.append(os.fspath(Path(file).absolute()))
+        return safe_open(file, *arguments, **keywords)
+
     sys.addaudithook(note)
-    yield
-    files = [
-        Path(file) for file in opened if not (file.startswith(_SYSTEM_FOLDERS) or _CACHES_AND_METADATA.search(file))
-    ]
-    new_modules = (vars(sys.modules[name]) for name in set(sys.modules) - modules_before if sys.modules[name])
-    files += [Path(module["__file__"]) for module in new_modules if module.get("__file__")]
-    used.update(filter(Path.is_file, files))
+    # safetensors opens files in compiled code, which the hook does not see.
+    with patch("safetensors.safe_open", noting_open), patch("safetensors.torch.safe_open", noting_open):
+        yield
+    files = [file for file in opened if not _NOT_THE_MODELS.search(file)]
+    new_modules = [sys.modules[name] for name in set(sys.modules) - modules_before]
+    files += [vars(module).get("__file__") or "" for module in new_modules if isinstance(module, ModuleType)]
+    used.update(filter(Path.is_file, map(Path, files)))
 
 
-def examine(entry: Entry) -> Entrant:
+def _check_length_and_tuning(recipe: Recipe, family: str, settings: dict[str, Any]) -> None:
+    """Refuse the settings that the study would have to overrule."""
+    if recipe.minutes or bool(recipe.epochs) == (family == "multiscale"):
+        raise InputError(f"a study sets its length by {'stages' if family == 'multiscale' else 'epochs'} alone")
+    if "post_processing" in settings and family != "augmented":
+        raise InputError("with this recipe, the `evaluation` section sets the post-processing")
+
+
+def examine(asked: RunSettings) -> CheckedRun:
     """Build the model as a job will, so that a mistake stops the study before any job."""
     used: set[Path] = set()
-    with _noting_files(used) if entry.code else torch.random.fork_rng([]):
-        import_code(entry.code)
-        model = find_model(entry.model)
-        recipe = recipe_class(model, entry.recipe)
-        family = recipe.name if recipe.name in entry.defaults else "thesis"
-        configuration = configure(model, recipe, entry.settings, entry.defaults[family])
-        spec = model_spec(model.name, sample_rate=DEFAULT_RATE, frame=entry.frame, **configuration.settings)
+    with _noting_files(used) if asked.code else torch.random.fork_rng([]):
+        import_code(asked.code)
+        model = find_model(asked.model)
+        recipe = recipe_class(model, asked.recipe)
+        family = recipe.name if recipe.name in asked.defaults else "thesis"
+        configuration = configure(model, recipe, asked.settings, asked.defaults[family])
+        spec = model_spec(model.name, sample_rate=DEFAULT_RATE, frame=asked.frame, **configuration.settings)
         network = untrained(spec, seed=0)
-        if entry.code:
+        if asked.code:
             check_output(network)
-    if configuration.recipe.minutes:
-        raise InputError("a study counts epochs and not minutes, so that it can be repeated")
-    return Entrant(
+    _check_length_and_tuning(configuration.recipe, family, asked.settings)
+    return CheckedRun(
         spec={name: value for name, value in spec.values().items() if name != "classes"},
         family=family,
         recipe=configuration.recipe.model_dump(mode="json"),
@@ -72,6 +88,6 @@ def examine(entry: Entry) -> Entrant:
 
 if __name__ == "__main__":
     try:
-        keep_answer(examine(Entry(**json.loads(sys.argv[1]))), Path(sys.argv[2]))
+        keep_answer(examine(RunSettings(**json.loads(sys.argv[1]))), Path(sys.argv[2]))
     except InputError as error:
         sys.exit(str(error))

@@ -28,7 +28,7 @@ _TUNING_SECONDS_PER_CLASS = 0.3
 
 
 @dataclass
-class Session:
+class FitOptions:
     """Where a call of `fit` starts from, and how it computes."""
 
     seed: int
@@ -75,23 +75,23 @@ def _tune(detector: Detector, dataset: Dataset, method: str) -> dict[str, float]
     return FScores(events, detections, Tolerances()).summary()
 
 
-def fit(spec: ModelSpec, dataset: Dataset, recipe: Recipe, session: Session, observer: Observer) -> Fitted:
+def fit(spec: ModelSpec, dataset: Dataset, recipe: Recipe, options: FitOptions, observer: Observer) -> Fitted:
     """Train each of the recipe's stages with checkpoints, and tune the post-processing."""
-    start = session.start
-    with training_arithmetic(session.device, session.threads), tempfile.TemporaryDirectory(prefix="rawsed-") as scratch:
-        network = (start.network if start else untrained(spec, session.seed)).to(session.device)
+    start = options.start
+    with training_arithmetic(options.device, options.threads), tempfile.TemporaryDirectory(prefix="rawsed-") as scratch:
+        network = (start.network if start else untrained(spec, options.seed)).to(options.device)
         check_output(network)
         detector = Detector.untuned(network, dataset.classes)
         detector.bands = class_bands(dataset.examples, spec.sample_rate)
-        dataset = dataset.ready_for(spec, Path(scratch), session.seed, fixed_scenes=not recipe.mixes_scenes)
+        dataset = dataset.ready_for(spec, Path(scratch), options.seed, fixed_scenes=not recipe.mixes_scenes)
         detector.noise_level = start.noise_level if start else recipe.noise_level(dataset, spec.sample_rate)
-        deadline = recipe.minutes and session.started + 60 * recipe.minutes - _seconds_to_tune(detector, dataset)
+        deadline = recipe.minutes and options.started + 60 * recipe.minutes - _seconds_to_tune(detector, dataset)
         stages = {}
-        for training in recipe.trainings(network, dataset, session.seed):
-            checkpoint = session.checkpoints / ("checkpoint.pt" if training.stage is None else f"{training.stage}.pt")
+        for training in recipe.trainings(network, dataset, options.seed):
+            checkpoint = options.checkpoints / ("checkpoint.pt" if training.stage is None else f"{training.stage}.pt")
             begun = time.monotonic()
             seconds = deadline and max(training.time_share * (deadline - begun), 1e-3)
-            stages[checkpoint] = training.run(checkpoint, observer, recipe.mixed_precision, seconds, session.continues)
+            stages[checkpoint] = training.run(checkpoint, observer, recipe.mixed_precision, seconds, options.continues)
             if deadline and seconds:  # the time that an interrupted call spent on this stage is not given to the next
                 deadline -= max(begun + seconds - time.monotonic(), 0)
         if not stages:

@@ -20,6 +20,7 @@ from rawsed.training.objectives import Objective
 from rawsed.training.observer import Observer, Record
 
 _USUAL_STEPS = 4000
+_WORKING_AHEAD = {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": "fork", "pin_memory": True}
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Training:
         """
         resumed = checkpoint if checkpoint.exists() else parent
         progress = load_checkpoint(resumed, self.objective, self.optimiser) if resumed else Progress()
-        for epoch in range(1, len(progress.history) + 1):  # a plan may reuse sounds of earlier ones
+        for epoch in range(1, len(progress.history) + 1):  # a bank's plans reuse sounds of earlier ones
             self._begin_epoch(epoch)
         plans = self._begin_epoch(len(progress.history) + 1)
         steps = len(plans) * (self.epochs or math.ceil(_USUAL_STEPS / len(plans)))
@@ -64,7 +65,7 @@ class Training:
             return min((time.monotonic() - started) / seconds if seconds else progress.steps / steps, 1)
 
         setup = describe_setup(self.objective.device, mixed)
-        loader = batch_loader(self.examples, plans, self.objective.device)
+        loader = batch_loader(self.examples, plans, for_gpu=self.objective.device.type == "cuda")
         observer.training_started(self.stage, share_done())
         while not progress.history or share_done() < 1:
             record = self._train_epoch(loader, progress, share_done, observer, mixed)
@@ -112,10 +113,9 @@ class Training:
         return {"epoch": epoch, "train_loss": mean, "train_seconds": time.monotonic() - started}
 
 
-def batch_loader(examples: Dataset[Batch], plans: list[Any], device: torch.device) -> DataLoader:
+def batch_loader(examples: Dataset[Batch], plans: list[Any], for_gpu: bool = False) -> DataLoader:
     """The batches of whatever `plans` holds when it is gone through. For a GPU, another process works ahead."""
-    ahead: dict[str, Any] = {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": "fork"}
-    options: dict[str, Any] = ahead | {"pin_memory": True} if device.type == "cuda" else {}
+    options: dict[str, Any] = _WORKING_AHEAD if for_gpu else {}
     # Without a generator of its own, the loader would draw from the one that makes the dropout masks.
     return DataLoader(examples, batch_size=None, sampler=plans, generator=torch.Generator(), **options)
 
@@ -127,7 +127,7 @@ def _on_device(batches: Iterable[Batch], device: torch.device) -> Iterator[Batch
 @torch.no_grad()
 def validation_loss(objective: Objective, examples: Dataset[Batch], plans: list[Any]) -> Record:
     total = count = 0
-    for batch in _on_device(batch_loader(examples, plans, objective.device), objective.device):
+    for batch in _on_device(batch_loader(examples, plans), objective.device):
         total += objective(batch).item() * len(batch.inputs)
         count += len(batch.inputs)
     return {"validation_loss": total / count}

@@ -30,12 +30,18 @@ class Muon(torch.optim.AdamW):
         self.param_groups = [group for group in groups if not group["orthogonal"]]
         super().step()
         self.param_groups = groups
-        for group in (group for group in groups if group["orthogonal"]):
-            for weights in (one for one in group["params"] if one.grad is not None):  # a frozen one has none
-                state = self.state[weights]
-                state.setdefault("step", torch.zeros(()))  # AdamW expects one when it loads a state
-                momentum = state.setdefault("momentum", torch.zeros_like(weights)).lerp_(weights.grad, 1 - _MOMENTUM)
-                ahead = weights.grad.lerp(momentum, _MOMENTUM)
-                update = orthogonalise(ahead.flatten(1) if ahead.ndim == 4 else ahead)
-                size = group["lr"] * _ADAM_RMS * max(update.shape[-2:]) ** 0.5
-                weights.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape(weights.shape), alpha=size)
+        for group in groups:
+            for weights in group["params"]:
+                if group["orthogonal"] and weights.grad is not None:  # a frozen weight has none
+                    self._step_orthogonally(weights, weights.grad, group["lr"], group["weight_decay"])
+
+    def _step_orthogonally(self, weights: Tensor, gradient: Tensor, rate: float, decay: float) -> None:
+        state = self.state[weights]
+        state.setdefault("step", torch.zeros(()))  # AdamW expects one when it loads a state
+        momentum = state.setdefault("momentum", torch.zeros_like(weights))
+        momentum.lerp_(gradient, 1 - _MOMENTUM)
+        ahead = gradient.lerp(momentum, _MOMENTUM)
+        update = orthogonalise(ahead.flatten(1) if ahead.ndim == 4 else ahead)
+        size = rate * _ADAM_RMS * max(update.shape[-2:]) ** 0.5
+        weights.mul_(1 - rate * decay)
+        weights.sub_(update.reshape(weights.shape), alpha=size)

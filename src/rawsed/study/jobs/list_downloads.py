@@ -14,7 +14,8 @@ from rawsed.files import write_json
 
 def run(output: Path, sets: list[str], server: str, archives: str) -> None:
     folder = Path(archives)
-    files = list_files(server, {k: v for name in sets for k, v in RECORDS[name].items()})
+    records = {archive: record for name in sets for archive, record in RECORDS[name].items()}
+    files = list_files(server, records)
     folder.mkdir(parents=True, exist_ok=True)
     missing = sum(file.missing_bytes(folder) for file in files)
     free = shutil.disk_usage(folder).free

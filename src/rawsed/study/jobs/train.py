@@ -17,7 +17,7 @@ from rawsed.study.gpus import claim_device
 from rawsed.study.keys import WORK
 from rawsed.training.checkpoint import has_checkpoint
 from rawsed.training.configuration import recipe_class
-from rawsed.training.fit import Session, fit
+from rawsed.training.fit import FitOptions, fit
 from rawsed.training_log import training_log
 
 
@@ -50,10 +50,10 @@ def run(
     resume = WORK / "resume" / folder.name
     tracked = Experiment(STUDY_EXPERIMENT).run(folder.name, **tracking, afresh=not has_checkpoint(resume))
     with claim_device(WORK / "locks") as device, training_log(tracked, tracking["name"]) as observer:
-        session = Session(seed, resume, device)
-        session.start = load(Path(start, output.name), device) if start else None
-        session.continues = Path(continues, "checkpoint.pt") if continues else None
-        fitted = fit(whole_spec, dataset, checked_recipe, session, observer)
+        options = FitOptions(seed, resume, device)
+        options.start = load(Path(start, output.name), device) if start else None
+        options.continues = Path(continues, "checkpoint.pt") if continues else None
+        fitted = fit(whole_spec, dataset, checked_recipe, options, observer)
     parameters = sum(values.numel() for values in fitted.detector.network.parameters())
     write_json(folder / "history.json", fitted.history)
     write_json(folder / "facts.json", {"parameters": parameters} | fitted.setup)

@@ -21,7 +21,6 @@ _WARM_UP = 0.03  # share of the training
 _WEIGHT_DECAY = 0.1
 _SLOWEST_NORM_RATE = 0.05  # the thesis's 0.01 needs a thousand steps to forget its start
 _FEWEST_STEPS = 10  # in an epoch
-_BANK_STEPS = 50
 
 
 def _is_hidden_matrix(name: str, values: torch.Tensor) -> bool:
@@ -54,10 +53,7 @@ class AugmentedRecipe(Recipe):
             if isinstance(norm, BatchNorm):
                 norm.rate = max(norm.rate, _SLOWEST_NORM_RATE)
         examples = dataset.fresh_scenes(network.spec) or Excerpts(dataset.train, dataset.classes, network.spec)
-        one_pass = (
-            math.ceil(len(examples.segments) / self.batch_size) if isinstance(examples, Excerpts) else _BANK_STEPS
-        )
-        steps = self.steps_per_epoch or max(one_pass, _FEWEST_STEPS)
+        steps = self.steps_per_epoch or max(math.ceil(len(examples) / self.batch_size), _FEWEST_STEPS)
         objective = Objective(network)
         held_out = Segments(dataset.validation, dataset.classes, network.spec)
         yield Training(

@@ -20,7 +20,7 @@ from rawsed.study.settings import Settings, split_run
 
 
 @dataclass(frozen=True)
-class Entry:
+class RunSettings:
     """One of `runs`, with all the settings that bear on its model and recipe."""
 
     model: str
@@ -32,7 +32,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class CheckedRun:
     """A checked model and recipe."""
 
     spec: dict[str, Any]  # without the number of classes
@@ -44,7 +44,7 @@ class Entrant:
     code: Code
 
 
-def _entry(run: str, settings: Settings) -> Entry:
+def _run_settings(run: str, settings: Settings) -> RunSettings:
     model, frame = split_run(run)
     own = settings.entry(model)
     training = settings.training.model_dump()
@@ -58,7 +58,7 @@ def _entry(run: str, settings: Settings) -> Entry:
         values["mixed_precision"] = training["mixed_precision"]
         if values["steps_per_epoch"] == "all":
             values["steps_per_epoch"] = None
-    return Entry(model, frame, own.code, own.recipe, own.settings, sections)
+    return RunSettings(model, frame, own.code, own.recipe, own.settings, sections)
 
 
 def _state(files: list[str]) -> str:
@@ -66,37 +66,37 @@ def _state(files: list[str]) -> str:
     return digest(package_state(), sys.executable, os.environ.get("PYTHONPATH"), stamps)
 
 
-def keep_answer(entrant: Entrant, file: Path) -> None:
-    write_json(file, {"entrant": asdict(entrant), "state": _state(entrant.code.files)})
+def keep_answer(checked: CheckedRun, file: Path) -> None:
+    write_json(file, {"checked": asdict(checked), "state": _state(checked.code.files)})
 
 
-def _kept_answer(file: Path) -> Entrant | None:
+def _kept_answer(file: Path) -> CheckedRun | None:
     kept = json.loads(file.read_text()) if file.exists() else None
-    if kept is None or kept["state"] != _state(kept["entrant"]["code"]["files"]):
+    if kept is None or kept["state"] != _state(kept["checked"]["code"]["files"]):
         return None
-    return Entrant(**kept["entrant"] | {"code": Code(**kept["entrant"]["code"])})
+    return CheckedRun(**kept["checked"] | {"code": Code(**kept["checked"]["code"])})
 
 
-def _ask(entry: Entry, answer: Path) -> None:
+def _ask(asked: RunSettings, answer: Path) -> None:
     """A user's code gets a process of its own, in which all that it imports and reads can be seen."""
-    if entry.code is None:
+    if asked.code is None:
         from rawsed.study.probe import examine
 
-        keep_answer(examine(entry), answer)
+        keep_answer(examine(asked), answer)
         return
-    command = [sys.executable, "-m", "rawsed.study.probe", json.dumps(asdict(entry)), os.fspath(answer)]
+    command = [sys.executable, "-m", "rawsed.study.probe", json.dumps(asdict(asked)), os.fspath(answer)]
     probe = subprocess.run(command, capture_output=True, text=True, check=False)
     if probe.returncode:
-        raise InputError(probe.stderr.strip() or f"{entry.code}: stopped Python")
+        raise InputError(probe.stderr.strip() or f"{asked.code}: stopped Python")
 
 
-def entrant(run: str, settings: Settings) -> Entrant:
-    entry = _entry(run, settings)
-    place = os.fspath(Path.cwd()) if entry.code else None  # a copy of the study has its own copy of the code
-    answer = WORK / "models" / f"{digest(asdict(entry), place)}.json"
+def check_run(run: str, settings: Settings) -> CheckedRun:
+    asked = _run_settings(run, settings)
+    place = os.fspath(Path.cwd()) if asked.code else None  # a copy of the study has its own copy of the code
+    answer = WORK / "models" / f"{digest(asdict(asked), place)}.json"
     try:
         if not _kept_answer(answer):
-            _ask(entry, answer)
+            _ask(asked, answer)
     except InputError as error:
         raise InputError(f"run {run}: {error}") from error
     if found := _kept_answer(answer):
