@@ -235,6 +235,7 @@ def table(**changes):
         (lambda detector: detector.detect("nowhere.wav"), "nowhere.wav"),
         (lambda detector: detector.detect([0.0, 0.1], RATE), "not float"),
         (lambda detector: detector.detect(np.zeros(99), RATE, threshold=7), "a threshold is"),
+        (lambda detector: detector.scores("."), "is a folder"),
         (lambda detector: detector.plot(["a.wav"]), "one recording is"),
     ],
 )

@@ -97,9 +97,10 @@ def test_the_report_says_when_runs_were_not_trained_alike(study):
 
 def test_the_manuals_commands_work_and_a_model_file_imports_nothing_by_itself(study):
     write_recordings(study, 3)
-    train, detect = example("sh").replace("new_recordings", "recordings").splitlines()
+    train, detect, export = example("sh").replace("new_recordings", "recordings").splitlines()
     assert "by the thesis recipe" in shell(study, f"{train} --epochs 1 --width 16 --settings bands=16")
     assert "in 3 recordings" in shell(study, detect)
+    assert "Wrote sinc.onnx" in shell(study, export)
     (study / "SINC2D.py").write_text("raise SystemExit('imported')")
     said = shell(study, detect.replace("--code sinc.py", ""), status=1)
     assert "sinc.model: unknown model 'SINC2D'" in said and "--code" in said

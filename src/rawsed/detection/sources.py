@@ -94,6 +94,8 @@ class Source:
             self.stream = _ArrayStream(audio, rate, model_rate, channel)
             self.title = "array"
         elif isinstance(audio, str | os.PathLike):
+            if Path(audio).is_dir():
+                raise InputError(f"{audio}: is a folder; give one recording")
             self.stream = AudioStream(Path(audio), model_rate, channel)
             self.title = os.fspath(Path(audio))
         else:

@@ -52,6 +52,6 @@ def choose_device(name: str | torch.device | None = None) -> torch.device:
         if device.type == "cuda" and torch.cuda.is_available() and (fault := _why_unusable(device.index or 0)):
             raise InputError(f"device {name}: {fault}")
         torch.ones(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         raise InputError(f"device {name}: cannot be used ({str(error).splitlines()[0][:200]})") from error
     return device
