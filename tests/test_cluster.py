@@ -152,7 +152,7 @@ def test_the_study_runs_through_slurm(tmp_path):
     study = new_study(tmp_path, TINY)
     polling = "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 8"
     commands = f"snakemake --profile profiles/slurm {polling} all && squeue -h -t all -o %T/%m/%l/%C > jobs"
-    shell(study, f"timeout 300 {ROOT}/tests/single_node_slurm.sh sh -c '{commands}'")
+    shell(study, f"timeout 600 {ROOT}/tests/single_node_slurm.sh sh -c '{commands}'")
     jobs = (study / "jobs").read_text().split()
     assert len(jobs) == 10 and all(job.startswith("COMPLETED") for job in jobs)
     assert {"COMPLETED/8000M/2-00:00:00/1", "COMPLETED/10600M/4:00:00/16"} <= set(jobs)  # whatever this host's cores

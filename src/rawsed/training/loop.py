@@ -67,6 +67,8 @@ class Training:
         setup = describe_setup(self.objective.device, mixed)
         loader = batch_loader(self.examples, plans, for_gpu=self.objective.device.type == "cuda")
         observer.training_started(self.stage, share_done())
+        if progress.history:  # an interruption may have come before the observer was told
+            observer.epoch_done(progress.history)
         while not progress.history or share_done() < 1:
             record = self._train_epoch(loader, progress, share_done, observer, mixed)
             self.objective.eval()
