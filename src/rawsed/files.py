@@ -79,7 +79,7 @@ def append_json_line(path: Path, entry: object) -> None:
         file.write("\n" + json.dumps(entry))
 
 
-def text_name(path: str | os.PathLike[str]) -> str:
+def text_name(path: AnyPath) -> str:
     """A file's name as text that can be stored. A byte that is not UTF-8 becomes its Latin-1 letter, or else %XX."""
 
     def shown(match: re.Match[str]) -> str:

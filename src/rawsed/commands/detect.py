@@ -76,9 +76,7 @@ class Detection:
         self.label_paths = label_paths(list(self.recordings), self.out, self.file_format)
         self.score_paths = self._paths_for_tracks(self.scores, ".tsv")
         self.plot_paths = self._paths_for_tracks(self.plots, ".png")
-        self.detector = load(self.model, self.device, self.mixed_precision)
-        if self.threshold is not None:
-            self.detector = self.detector.at_threshold(self.threshold)
+        self.detector = load(self.model, self.device, self.mixed_precision).at_threshold(self.threshold)
         self.outputs = Outputs(self.overwrite, [self.model, *self.recordings.values()])
         self.outputs.claim([*dict.fromkeys(self.label_paths.values()), *self.plot_paths.values()])
         if self.scores:

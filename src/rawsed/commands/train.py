@@ -16,7 +16,7 @@ from rawsed.datasets.sizing import choose_frame, choose_sample_rate
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import model_bytes
 from rawsed.errors import OptionError, Say, to_stderr
-from rawsed.files import AnyPath, digest
+from rawsed.files import AnyPath, digest, stamp_of
 from rawsed.labels.options import read_options
 from rawsed.mlflow_runs import Experiment, TrackedRun, can_log_in
 from rawsed.models.devices import choose_device
@@ -149,7 +149,7 @@ def train(
         say(f"{spec.name} at {spec.sample_rate} Hz with frames of {milliseconds:.3g} ms, by the {chosen.name} recipe")
         params = {"model": spec.name, "recipe": chosen.name, "seed": seed, "width": width, "out": target}
         params |= spec.values() | chosen.model_dump() | files.options()
-        stamps = [(str(file.absolute()), file.stat().st_size, file.stat().st_mtime_ns) for file in inputs]
+        stamps = [(str(file.absolute()), *stamp_of(file)[:2]) for file in inputs]  # size and time of last write
         key = digest(str(params), stamps, training_code(registered, configuration).key, FIT)
         options = FitOptions(seed, _checkpoints(target, key, Path(scratch), say), on_device, threads, started=started)
         name = target.name if target else spec.name

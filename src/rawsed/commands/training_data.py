@@ -117,8 +117,8 @@ class TrainingFiles:
         else:
             dataset = bank_dataset(self.sounds, say)
             labelled = [path for split in (dataset.bank, dataset.validation_bank) if split for path in split.files()]
-        known = {path.resolve() for path in labelled}  # they may be validation data
         lists = [(listing, tagged) for listing, tagged in ((self.weak, True), (self.unlabelled, False)) if listing]
+        known = {path.resolve() for path in labelled} if lists else set()  # they may be validation data
         clips = [self._clips(listing, tagged, known, dataset.classes, say) for listing, tagged in lists]
         return replace(dataset, train=Recordings.join([dataset.train, *clips]))
 

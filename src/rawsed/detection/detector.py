@@ -55,8 +55,10 @@ class Detector:
         """Seconds between smoothed frames."""
         return self.network.spec.frame * self.smoothing.block / self.sample_rate
 
-    def at_threshold(self, threshold: float) -> "Detector":
-        """The same detector with one threshold for every class."""
+    def at_threshold(self, threshold: float | None) -> "Detector":
+        """The same detector with one threshold for every class. None keeps its own."""
+        if threshold is None:
+            return self
         if not (isinstance(threshold, int | float | np.number) and 0 < threshold <= 1):
             raise InputError(f"a threshold is a number above 0 and up to 1, not {threshold!r}")
         return replace(self, rules=[replace(rule, threshold=threshold) for rule in self.rules])
@@ -87,7 +89,7 @@ class Detector:
             events = detector.detect(["night.flac", "site_b"])
             events = detector.detect(samples, sample_rate=48_000)
         """
-        detector = self if threshold is None else self.at_threshold(threshold)
+        detector = self.at_threshold(threshold)
         recordings = recordings_of(audio)
         rows: list[Found] = []
         channels: list[int | None] = []
@@ -129,7 +131,7 @@ class Detector:
 
         source = self.source(audio, sample_rate, channel)
         if events is None:
-            events = found_table((self if threshold is None else self.at_threshold(threshold)).find(source))
+            events = found_table(self.at_threshold(threshold).find(source))
         return draw_detections(audio, sample_rate, channel, self.sample_rate, events, self.classes)
 
     def save(self, path: AnyPath, *, overwrite: bool = False) -> None:

@@ -14,7 +14,7 @@ from rawsed.audio.bands import Band
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_header import METADATA_KEY, describe_post_processing, post_processing_of, read_description
 from rawsed.errors import InputError
-from rawsed.files import atomic
+from rawsed.files import AnyPath, atomic
 from rawsed.models.devices import choose_device
 from rawsed.models.registry import BUILT_IN, build, find_model, model_spec
 from rawsed.models.spec import SIZES, ModelSpec
@@ -67,9 +67,7 @@ def _read(path: Path) -> Detector:
     return detector
 
 
-def load(
-    path: str | os.PathLike[str], device: str | torch.device | None = None, mixed_precision: bool = False
-) -> Detector:
+def load(path: AnyPath, device: str | torch.device | None = None, mixed_precision: bool = False) -> Detector:
     """Open a model file. For a model of your own, first import the module that registers it.
 
     Args:

@@ -48,7 +48,8 @@ def draw_detections(
     source = Source(audio, array_rate, rate, channel, measure_band=False)
     duration = info.duration if info else source.duration
     decibels = spectrogram(source, duration * rate)
-    shown = [name for name in classes if name in set(events.event_label)]
+    detected = set(events.event_label)
+    shown = [name for name in classes if name in detected]
     rows = max(len(shown), 1)
     figure = Figure((14, 4.5 + 0.25 * rows), dpi=110, layout="constrained")
     above, below = figure.subplots(2, sharex=True, height_ratios=(3.5, 0.25 * rows + 0.1))

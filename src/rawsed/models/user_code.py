@@ -9,6 +9,7 @@ from importlib.util import module_from_spec
 from pathlib import Path
 
 from rawsed.errors import InputError, blaming
+from rawsed.files import AnyPath
 
 
 def _search_too(folder: Path) -> None:
@@ -32,7 +33,7 @@ def _module_name(file: Path) -> str:
     return ".".join([package.name, *file.with_suffix("").relative_to(root).parts])
 
 
-def import_code(code: str | os.PathLike[str] | None) -> None:
+def import_code(code: AnyPath | None) -> None:
     """Import a `.py` file, or a module by its dotted name. None imports nothing."""
     if code is None:
         return

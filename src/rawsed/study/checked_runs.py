@@ -94,9 +94,10 @@ def check_run(run: str, settings: Settings) -> CheckedRun:
     asked = _run_settings(run, settings)
     place = os.fspath(Path.cwd()) if asked.code else None  # a copy of the study has its own copy of the code
     answer = WORK / "models" / f"{digest(asdict(asked), place)}.json"
+    if kept := _kept_answer(answer):
+        return kept
     try:
-        if not _kept_answer(answer):
-            _ask(asked, answer)
+        _ask(asked, answer)
     except InputError as error:
         raise InputError(f"run {run}: {error}") from error
     if found := _kept_answer(answer):
