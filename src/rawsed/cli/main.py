@@ -70,6 +70,11 @@ def prune(yes: bool) -> None:
 @click.option("--unlabelled", type=FILE_OR_FOLDER, help="MULTISCALE: a folder or list of clips without labels.")
 @shared.output("MODEL", "The model file to write.")
 @click.option("--model", default="LOGX", metavar="NAME", help=f"{', '.join(BUILT_IN)}, or one from --code.")
+@click.option(
+    "--encoder",
+    metavar="NAME_OR_PATH",
+    help="LOGX and RAWX: a pretrained network to use, as a Hugging Face name, a folder or a file.",
+)
 @shared.code
 @click.option("--recipe", metavar="augmented|thesis", help="[default: the model's own]")
 @click.option("--frame", type=click.IntRange(8, 100_000), help="Samples per frame.  [default: to suit the data]")

@@ -1,5 +1,6 @@
 """Training a detector on the user's sounds: `rawsed train` and `rawsed.train`."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -15,13 +16,14 @@ from rawsed.datasets.dataset import Dataset
 from rawsed.datasets.sizing import choose_frame, choose_sample_rate
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import model_bytes
+from rawsed.encoders.reading import encoder_spec
 from rawsed.errors import OptionError, Say, to_stderr
 from rawsed.files import AnyPath, digest, stamp_of
 from rawsed.labels.options import read_options
 from rawsed.mlflow_runs import Experiment, TrackedRun, can_log_in
 from rawsed.models.devices import choose_device
 from rawsed.models.registry import Model, find_model, model_spec
-from rawsed.models.spec import ModelSpec
+from rawsed.models.spec import EncoderSpec, ModelSpec
 from rawsed.models.user_code import import_code
 from rawsed.outputs import Outputs, is_stream
 from rawsed.source_code.training_code import training_code
@@ -41,6 +43,14 @@ def _with_shorthands(settings: dict[str, Any], **shorthands: float | None) -> di
     if given.get("epochs") and given.get("minutes"):
         raise OptionError("Give --epochs or --minutes, not both.")
     return given
+
+
+def _encoder_setting(source: AnyPath | None, say: Say) -> dict[str, EncoderSpec]:
+    if source is None:
+        return {}
+    encoder = encoder_spec(os.fspath(source))
+    say(f"The encoder is {encoder.kind}, from {encoder.source} at {encoder.revision[:19]}")
+    return {"encoder": encoder}
 
 
 def _spec_for(
@@ -85,6 +95,7 @@ def train(
     out: AnyPath | None = None,
     overwrite: bool = False,
     model: str = "LOGX",
+    encoder: AnyPath | None = None,
     code: AnyPath | None = None,
     recipe: str | None = None,
     frame: Annotated[Whole, Field(ge=8, le=100_000)] | None = None,
@@ -109,6 +120,7 @@ def train(
         out: The model file to write. With it, the same call goes on after an interruption.
         overwrite: Replace `out` even if rawsed did not write it.
         model: A built-in model, or one that you have registered.
+        encoder: For LOGX and RAWX, a pretrained network to use: a Hugging Face name, a folder or a file.
         code: The file or module that registers the model, unless you have imported it.
         recipe: "augmented" or "thesis", instead of the model's own.
         frame, sample_rate: Samples per frame and per second. The defaults suit the data.
@@ -137,14 +149,17 @@ def train(
     chosen = configuration.recipe
     if (weak or unlabelled) and not chosen.takes_clips:
         raise OptionError("Only --model MULTISCALE learns from --weak and --unlabelled.")
+    if encoder is not None:
+        registered.check_takes_encoder()
     target = None if out is None else Path(out)
     inputs = files.all()
     outputs = Outputs(overwrite, inputs)
     outputs.claim([target] if target else [])
     on_device = choose_device(device)
+    model_settings = configuration.settings | _encoder_setting(encoder, say)
     with tempfile.TemporaryDirectory(prefix="rawsed-") as scratch:
         dataset = files.dataset(Path(scratch), seed, say)
-        spec = _spec_for(dataset, registered, sample_rate, frame, configuration.settings)
+        spec = _spec_for(dataset, registered, sample_rate, frame, model_settings)
         milliseconds = 1000 * spec.frame / spec.sample_rate
         say(f"{spec.name} at {spec.sample_rate} Hz with frames of {milliseconds:.3g} ms, by the {chosen.name} recipe")
         params = {"model": spec.name, "recipe": chosen.name, "seed": seed, "width": width, "out": target}

@@ -19,7 +19,8 @@ from rawsed.models.devices import choose_device
 from rawsed.models.registry import BUILT_IN, build, find_model, model_spec
 from rawsed.models.spec import SIZES, ModelSpec
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no encoder
+_ENCODER_PREFIX = "encoder."
 _DAMAGE = (SafetensorError, KeyError, TypeError, AttributeError, RuntimeError, json.JSONDecodeError, UnicodeDecodeError)
 
 
@@ -35,8 +36,12 @@ def describe(detector: Detector) -> dict[str, Any]:
 
 
 def model_bytes(detector: Detector) -> bytes:
+    network = detector.network
+    state = network.state_dict()
+    if network.spec.encoder:
+        state |= network.get_submodule("encoder").state_dict(prefix=_ENCODER_PREFIX)
     # Copies, because safetensors refuses weights that share memory, as tied ones and those of torch's GRU may.
-    weights = {name: tensor.cpu().contiguous().clone() for name, tensor in detector.network.state_dict().items()}
+    weights = {name: tensor.cpu().contiguous().clone() for name, tensor in state.items()}
     return serialise(weights, {METADATA_KEY: json.dumps(describe(detector))})
 
 
@@ -48,8 +53,13 @@ def write_model(detector: Detector, path: Path) -> None:
 def _stored_spec(values: dict[str, Any]) -> ModelSpec:
     model = find_model(values["name"])
     if model.name in BUILT_IN:  # release 0.1.0 stored every model's settings with each
-        values = {name: value for name, value in values.items() if name in (*SIZES, *model.setting_names)}
+        values = {name: value for name, value in values.items() if name in (*SIZES, "encoder", *model.setting_names)}
     return model_spec(**values)
+
+
+def _take_encoder_weights(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    names = [name for name in weights if name.startswith(_ENCODER_PREFIX)]
+    return {name.removeprefix(_ENCODER_PREFIX): weights.pop(name) for name in names}
 
 
 def _read(path: Path) -> Detector:
@@ -59,6 +69,8 @@ def _read(path: Path) -> Detector:
         raise InputError("was written by a newer rawsed; upgrade to open it")
     network = build(_stored_spec(description["architecture"]))
     try:
+        if network.spec.encoder:
+            network.get_submodule("encoder").load_state_dict(_take_encoder_weights(weights))
         network.load_state_dict(weights)
     except RuntimeError as error:
         raise InputError(f"its weights do not fit the code of {network.spec.name} ({error})") from error

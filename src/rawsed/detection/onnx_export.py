@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import describe
-from rawsed.errors import blaming
+from rawsed.errors import InputError, blaming
 from rawsed.models.network import Network
 
 
@@ -33,6 +33,8 @@ class _Probabilities(nn.Module):
 
 def onnx_bytes(detector: Detector) -> bytes:
     """`waveform` (batch, samples) to unsmoothed `scores` (batch, frames, classes), for any batch and length."""
+    if encoder := detector.network.spec.encoder:
+        raise InputError(f"a model with an encoder ({encoder.source}) cannot be exported; run it with `rawsed detect`")
     network = detector.network.cpu().eval()
     graph = io.BytesIO()
     # The tracing exporter keeps a GRU's length open, and needs no other package.

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from rawsed.errors import InputError, blaming
 from rawsed.models import catalogue
-from rawsed.models.spec import DEFAULT_RATE, SIZES, Framing, ModelSpec
+from rawsed.models.spec import DEFAULT_RATE, SIZES, EncoderSpec, Framing, ModelSpec
 
 if TYPE_CHECKING:
     from torch import nn
@@ -45,10 +45,15 @@ class Model:
     framing: Framing
     weights: Path | None
     partners: dict[str, str]  # the models that the report compares it with, by the keyword that named them
+    takes_encoder: bool = False
 
     @property
     def setting_names(self) -> list[str]:
         return [field.name for field in fields(self.settings)]
+
+    def check_takes_encoder(self) -> None:
+        if not self.takes_encoder:
+            raise InputError(f"{self.name} cannot use an encoder; LOGX and RAWX can")
 
 
 _MODELS: dict[str, Model] = {}
@@ -64,6 +69,7 @@ def register_model(
     log_mel_twin: str | None = None,
     twin_2d: str | None = None,
     baseline: str | None = None,
+    takes_encoder: bool = False,
 ) -> Callable[[Builder], Builder]:
     """Register a function from a `ModelSpec` to a torch module, so that it can be trained and loaded by name.
 
@@ -78,6 +84,7 @@ def register_model(
         log_mel_twin: The same model on a log-mel spectrogram. The pair then counts in "Raw against log-mel".
         twin_2d: The same model with a 2D body. The pair then counts in "1D against 2D".
         baseline: Any other model to compare it with.
+        takes_encoder: Whether the function builds `spec.encoder` in, by `network_with_any_encoder`.
 
     Returns:
         The decorator, which leaves the function as it is.
@@ -101,7 +108,7 @@ def register_model(
         if name in BUILT_IN and not builder.__module__.startswith(catalogue.__name__):
             raise InputError(f"model {name}: is built in; give yours another name")
         weights_file = Path(inspect.getfile(builder)).parent / weights if weights else None
-        _MODELS[name] = Model(name, builder, settings, recipe, framing, weights_file, partners)
+        _MODELS[name] = Model(name, builder, settings, recipe, framing, weights_file, partners, takes_encoder)
         return builder
 
     return register
@@ -119,6 +126,17 @@ def find_model(name: str) -> Model:
     return _MODELS[name]
 
 
+def _encoder_of(model: Model, given: EncoderSpec | dict[str, Any] | None) -> EncoderSpec | None:
+    if given is None:
+        return None
+    model.check_takes_encoder()
+    if isinstance(given, EncoderSpec):
+        return given
+    if not isinstance(given, dict):
+        raise InputError(f"the encoder {given!r} has not been read; give it to `rawsed.train` instead")
+    return EncoderSpec(**given)
+
+
 def model_spec(
     name: str,
     classes: int = 10,
@@ -129,6 +147,7 @@ def model_spec(
 ) -> ModelSpec:
     """The model's usual sizes and settings, except for those given. The segment follows the frame."""
     model = find_model(name)
+    encoder = None if "encoder" in model.setting_names else _encoder_of(model, settings.pop("encoder", None))
     for size, value in {"classes": classes, "sample_rate": sample_rate, "frame": frame, "segment": segment}.items():
         if value is not None and not (isinstance(value, Integral) and value > 0):
             raise InputError(f"{size} should be a whole number above 0, not {value!r}")
@@ -144,7 +163,7 @@ def model_spec(
         own = model.settings(**settings)
         json.dumps(asdict(own))  # a model file must be able to hold them
     sizes = int(frame), int(classes), int(sample_rate), int(segment)
-    return ModelSpec(model.name, *sizes, context, model.framing.whole_segments, own)
+    return ModelSpec(model.name, *sizes, context, model.framing.whole_segments, own, encoder)
 
 
 def build(spec: ModelSpec) -> "Network":

@@ -9,6 +9,16 @@ SIZES = ("name", "frame", "classes", "sample_rate", "segment")
 
 
 @dataclass(frozen=True)
+class EncoderSpec:
+    """A pretrained encoder: where its weights came from, and how to build it without them."""
+
+    kind: str
+    source: str  # a path, or a name on Hugging Face
+    revision: str  # "sha256:" and the hash of the local files, or the commit on Hugging Face
+    sizes: dict[str, Any] = field(hash=False)  # the keywords of that kind's class
+
+
+@dataclass(frozen=True)
 class ModelSpec:
     """A registered model's name, the sizes that every model has, and its own settings."""
 
@@ -20,6 +30,7 @@ class ModelSpec:
     context: int  # frames at either end of a segment that see too little to be used
     whole_segments: bool  # whether short input is padded to a segment, or only to a frame
     settings: Any  # an instance of the model's settings dataclass
+    encoder: EncoderSpec | None = None
 
     @property
     def frames(self) -> int:
@@ -32,7 +43,8 @@ class ModelSpec:
 
     def values(self) -> dict[str, Any]:
         """The keywords with which `model_spec` makes this spec again."""
-        return {name: getattr(self, name) for name in SIZES} | asdict(self.settings)
+        encoder = {"encoder": asdict(self.encoder)} if self.encoder else {}
+        return {name: getattr(self, name) for name in SIZES} | asdict(self.settings) | encoder
 
 
 @dataclass(frozen=True)

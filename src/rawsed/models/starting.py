@@ -10,9 +10,13 @@ from rawsed.models.spec import ModelSpec
 
 
 def untrained(spec: ModelSpec, seed: int) -> Network:
-    """The network as training finds it: with the seed's weights, and those of the model's weights file."""
+    """The network as training finds it: with the seed's weights, and those of its encoder and weights file."""
     torch.manual_seed(seed)
     network = build(spec)
+    if spec.encoder:
+        from rawsed.encoders.reading import load_pretrained
+
+        load_pretrained(network.get_submodule("encoder"), spec.encoder)
     if file := find_model(spec.name).weights:
         with blaming(str(file)):
             strangers = network.load_state_dict(load_file(file), strict=False).unexpected_keys

@@ -1,0 +1,1 @@
+"""Frozen pretrained networks, whose features a model can use beside its own."""

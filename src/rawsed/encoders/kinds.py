@@ -1,0 +1,18 @@
+"""The kinds of encoder, by the names that model files have for them."""
+
+from typing import Any
+
+from rawsed.encoders.base import Encoder
+from rawsed.encoders.yamnet import Yamnet
+from rawsed.errors import InputError
+
+_KINDS: dict[str, type[Encoder]] = {
+    "yamnet": Yamnet,
+}
+
+
+def build_encoder(kind: str, sizes: dict[str, Any]) -> Encoder:
+    """A frozen encoder that has yet to be given its weights."""
+    if kind not in _KINDS:
+        raise InputError(f"unknown kind of encoder {kind!r}; this rawsed has {', '.join(_KINDS)}")
+    return _KINDS[kind](**sizes).requires_grad_(False).eval()

@@ -1,0 +1,102 @@
+"""YAMNet, run over a whole waveform instead of on patches of 0.96 s."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rawsed.encoders.base import Encoder, Features
+from rawsed.encoders.spectrogram import HOP, SAMPLE_RATE, WINDOW, centred_windows, htk_filters, power_spectrum
+from rawsed.models.dispatch import full_precision
+
+APPEND_CLASS_SCORES = False  # whether a new model also gets the scores of AudioSet's classes
+CLASSES = 521
+TAPS = (11, 17, 23)  # the convolutions, counted from 1, whose outputs are the features
+_BANDS = 64
+_FFT_SIZE = 512
+_LOG_OFFSET = 0.001
+_STEPS_IN_PATCH = 3  # of the last convolution
+_WINDOWS_IN_CACHE = 2048
+
+
+class Layer(NamedTuple):
+    inputs: int
+    outputs: int
+    kernel: int
+    stride: int
+    groups: int
+
+
+def _mobilenet() -> Iterator[Layer]:
+    channels = 32
+    yield Layer(1, channels, kernel=3, stride=2, groups=1)
+    for outputs in (64, 128, 128, 256, 256, 512, 512, 512, 512, 512, 512, 1024, 1024):
+        stride = 2 if outputs > channels > 32 else 1
+        yield Layer(channels, channels, kernel=3, stride=stride, groups=channels)
+        yield Layer(channels, outputs, kernel=1, stride=1, groups=1)
+        channels = outputs
+
+
+LAYERS = tuple(_mobilenet())
+
+
+def _convolution(layer: Layer) -> nn.Conv2d:
+    padding = layer.kernel // 2 if layer.stride == 1 else 0
+    return nn.Conv2d(layer.inputs, layer.outputs, layer.kernel, layer.stride, padding, groups=layer.groups)
+
+
+def _placed(values: Tensor, depth: int) -> Features:
+    """A strided convolution pads only at the end, so each step is centred on the last window of its stride."""
+    stride = math.prod(layer.stride for layer in LAYERS[:depth])
+    return Features(values, first=(stride - 0.5) * HOP, step=stride * HOP)
+
+
+class Yamnet(Encoder):
+    """The mean and the maximum over frequency of each tap, and optionally the class scores."""
+
+    sample_rate = SAMPLE_RATE
+    window: Tensor
+    filters: Tensor
+
+    def __init__(self, class_scores: bool) -> None:
+        super().__init__()
+        layers = LAYERS if class_scores else LAYERS[: TAPS[-1]]
+        self.stride = math.prod(layer.stride for layer in layers)
+        self.convolutions = nn.ModuleList(map(_convolution, layers))
+        self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.classifier = nn.Linear(LAYERS[-1].outputs, CLASSES) if class_scores else None
+        self.depths = (*TAPS, len(LAYERS)) if class_scores else TAPS
+        self.widths = tuple(2 * LAYERS[depth - 1].outputs if depth in TAPS else CLASSES for depth in self.depths)
+        self.register_buffer("window", torch.hann_window(WINDOW), persistent=False)
+        self.register_buffer("filters", htk_filters(_FFT_SIZE, _BANDS, 125, 7500), persistent=False)
+
+    def forward(self, waveforms: Tensor) -> list[Features]:
+        count = math.ceil(waveforms.shape[1] / (HOP * self.stride)) * self.stride
+        at_once = len(waveforms) if waveforms.is_cuda else max(_WINDOWS_IN_CACHE // count, 1)
+        parts = [self.tap(self.log_mel(part, count)) for part in waveforms.split(at_once)]
+        outputs = map(torch.cat, zip(*parts, strict=True))
+        return [_placed(values, depth) for values, depth in zip(outputs, self.depths, strict=True)]
+
+    def log_mel(self, waveforms: Tensor, count: int) -> Tensor:
+        """(batch, 1, count, bands)."""
+        with full_precision(waveforms):
+            magnitudes = power_spectrum(centred_windows(waveforms, count) * self.window, _FFT_SIZE).sqrt_()
+            return torch.log(magnitudes @ self.filters + _LOG_OFFSET)[:, None]
+
+    def tap(self, planes: Tensor) -> list[Tensor]:
+        """From a log-mel spectrogram to (batch, steps, width) for each of `widths`."""
+        outputs = []
+        for depth, convolution in enumerate(self.convolutions, 1):
+            if convolution.stride != (1, 1):
+                planes = functional.pad(planes, (0, 1, 0, 1))
+            planes = convolution(planes).relu_()
+            if depth in TAPS:
+                channels_last = planes.permute(0, 2, 3, 1)
+                outputs.append(torch.cat([channels_last.mean(2), channels_last.amax(2)], 2))
+        if self.classifier is not None:
+            patches = functional.avg_pool1d(planes.mean(3), _STEPS_IN_PATCH, 1, 1, count_include_pad=False)
+            outputs.append(self.classifier(patches.transpose(1, 2)).sigmoid())
+        return outputs
