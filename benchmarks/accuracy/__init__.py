@@ -1,0 +1,1 @@
+"""The accuracy benchmark: one default recipe on six tasks."""
