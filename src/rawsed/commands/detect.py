@@ -11,11 +11,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from rawsed.audio.suffixes import AUDIO_SUFFIXES
+from rawsed.commands.formats import FORMATS_WITH_BOUNDS
 from rawsed.commands.journal import Journal, Result
 from rawsed.detection.decoding import Found, found_table
+from rawsed.detection.frequency_bounds import with_bounds
 from rawsed.detection.model_file import load
 from rawsed.detection.score_tables import ScoreWriter, rules_json, rules_places
-from rawsed.detection.sources import ChannelChoice, chosen_channels, name_recordings
+from rawsed.detection.sources import ChannelChoice, Source, chosen_channels, name_recordings
 from rawsed.errors import (
     InputError,
     InputWarning,
@@ -67,10 +69,12 @@ class Detection:
     mixed_precision: bool = False
     device: str | None = None
     overwrite: bool = False
+    frequency_bounds: bool = False  # in a table too
 
     def __post_init__(self) -> None:
         if self.plots and visible_files(self.plots, AUDIO_SUFFIXES):
             raise InputError(f"{self.plots}: holds recordings, but follows --plot; put --plot last or give it a folder")
+        self.frequency_bounds |= self.file_format in FORMATS_WITH_BOUNDS
         self.recordings = name_recordings(self.inputs)
         self.channels = {name: self._channels_of(audio) for name, audio in self.recordings.items()}
         self.label_paths = label_paths(list(self.recordings), self.out, self.file_format)
@@ -106,14 +110,12 @@ class Detection:
         paths = [*self.score_paths.values(), self.rules_path, *self.stale_rules]
         self.outputs.claim(paths, ledger_folder=self.rules_path.parent.resolve())
 
-    def _find(self, name: str, channel: int | None) -> list[Found]:
+    def _find(self, source: Source, track: Track) -> list[Found]:
         detector = self.detector
-        source = detector.source(self.recordings[name], channel=channel)
-        source.name = name
         if not self.scores:
             return detector.find(source)
         with (
-            self.outputs.writing(self.score_paths[name, channel]) as partial,
+            self.outputs.writing(self.score_paths[track]) as partial,
             partial.open("w", encoding="utf-8", newline="") as file,
         ):
             writer = ScoreWriter(file, detector.classes, detector.hop)
@@ -138,9 +140,13 @@ class Detection:
 
         with handling_warnings(note):
             for channel in self.channels[name]:
-                rows = self._find(name, channel)
+                source = self.detector.source(self.recordings[name], channel=channel)
+                source.name = name
+                rows = self._find(source, (name, channel))
                 result.rows += rows
                 result.channels += [channel] * len(rows)
+                if self.frequency_bounds:
+                    result.bounds += source.frequency_bounds(rows)
                 if self.plots:
                     self._plot(name, channel, rows)
         return result
@@ -160,6 +166,8 @@ class Detection:
         events = found_table(chain.from_iterable(result.rows for result in results.values()))
         if self.channel != "mix":
             events["channel"] = [channel for result in results.values() for channel in result.channels]
+        if self.frequency_bounds:
+            events = with_bounds(events, [band for result in results.values() for band in result.bounds])
         labels = Labels(events, list(results))
         for path, content in label_contents(labels, self.label_paths, self.file_format, self.detector.sample_rate / 2):
             self.outputs.write(path, content)
@@ -167,7 +175,8 @@ class Detection:
 
     def run(self, say: Say) -> int:
         """Write the events of every recording that can be read, and return how many cannot be, in whole or in part."""
-        journal = Journal(self.out, [content_hash(self.model), self.threshold, self.channel, self.mixed_precision])
+        settings = [content_hash(self.model), self.threshold, self.channel, self.mixed_precision, self.frequency_bounds]
+        journal = Journal(self.out, settings)
         if self.scores:
             self.outputs.write(self.rules_path, rules_json(self.detector.classes, self.detector.rules))
             for path in self.stale_rules:

@@ -6,6 +6,7 @@ from rawsed.audio.suffixes import AUDIO_SUFFIXES
 from rawsed.errors import InputError
 
 FORMATS = ("tsv", "csv", "xlsx", "audacity", "raven")
+FORMATS_WITH_BOUNDS = ("audacity", "raven")  # they draw each event as a box, so its frequencies are measured
 _BY_SUFFIX = {".csv": "csv", ".xlsx": "xlsx", ".txt": "audacity"}
 # Names that promise a format which rawsed does not write events in.
 _OTHER_SUFFIXES = (

@@ -2,10 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rawsed.audio.bands import Band
 from rawsed.detection.decoding import Found
 from rawsed.errors import InputError
 from rawsed.files import append_json_line, json_lines, naming_write_faults
@@ -20,12 +21,13 @@ class Result:
     channels: list[int | None] = field(default_factory=list)  # of each row
     warnings: list[tuple[str, str]] = field(default_factory=list)  # each one's kind and message
     lost_audio: bool = False
+    bounds: list[Band] = field(default_factory=list)  # of each row, if the output holds them
 
 
 class Journal:
     """A hidden file beside the output, with a line for each recording. A stream has no place for one."""
 
-    def __init__(self, out: Path, settings: list[object]) -> None:
+    def __init__(self, out: Path, settings: Sequence[object]) -> None:
         whole = out.resolve()
         self.path = None if is_stream(out) else whole.parent / f".{whole.name[-200:]}.resume"
         if out.is_dir() and not os.access(whole.parent, os.W_OK):
@@ -44,8 +46,9 @@ class Journal:
 
     def add(self, key: str, result: Result) -> None:
         if self.path:
+            values = [result.rows, result.channels, result.warnings, result.lost_audio, result.bounds]
             with naming_write_faults(self.path):
-                append_json_line(self.path, [key, result.rows, result.channels, result.warnings, result.lost_audio])
+                append_json_line(self.path, [key, *values])
 
     def remove(self) -> None:
         if self.path:

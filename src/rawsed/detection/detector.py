@@ -15,6 +15,7 @@ from rawsed.audio.filters import apply_taps
 from rawsed.audio.noise import gain_to, noise_level
 from rawsed.audio.reading import AudioStream, read_audio
 from rawsed.detection.decoding import Found, Rule, Timeline, found_table, stream_runs
+from rawsed.detection.frequency_bounds import with_bounds
 from rawsed.detection.inference import frame_scores
 from rawsed.detection.scores import Scores, frame_edges
 from rawsed.detection.smoothing import Smoothing
@@ -70,6 +71,7 @@ class Detector:
         *,
         threshold: float | None = None,
         channel: ChannelChoice = "mix",
+        frequency_bounds: bool = False,
         on_scores: Callable[[np.ndarray], object] | None = None,
     ) -> pd.DataFrame:
         """Find the events in recordings of any length.
@@ -79,6 +81,8 @@ class Detector:
             sample_rate: An array's, in Hz.
             threshold: One for every class, instead of the model's own.
             channel: "mix", "each" or a number from 1. The last two add a `channel` column.
+            frequency_bounds: Add `low_hz` and `high_hz`, measured in a second reading of the audio. They are NaN for
+                an event that does not stand out from its background.
             on_scores: A function that is given each block of smoothed scores.
 
         Returns:
@@ -93,6 +97,7 @@ class Detector:
         recordings = recordings_of(audio)
         rows: list[Found] = []
         channels: list[int | None] = []
+        bounds: list[Band] = []
         for name, recording in recordings.items():
             for number in chosen_channels(recording, channel):
                 source = self.source(recording, sample_rate, number)
@@ -100,8 +105,12 @@ class Detector:
                 found = detector.find(source, on_scores)
                 rows += found
                 channels += [number] * len(found)
+                if frequency_bounds:
+                    bounds += source.frequency_bounds(found)
         events = found_table(rows)
-        return with_attrs(events if channel == "mix" else events.assign(channel=np.array(channels, int)), recordings)
+        if channel != "mix":
+            events["channel"] = np.array(channels, int)
+        return with_attrs(with_bounds(events, bounds) if frequency_bounds else events, recordings)
 
     def plot(
         self,

@@ -7,10 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from rawsed.audio.bands import BandMeter
+from rawsed.audio.bands import Band, BandMeter
 from rawsed.audio.channels import to_mono
 from rawsed.audio.reading import AudioStream, audio_by_name, audio_info, resample_blocks
-from rawsed.errors import InputError
+from rawsed.detection.decoding import Found
+from rawsed.detection.frequency_bounds import Span, measure_bounds
+from rawsed.errors import InputError, handling_warnings
 from rawsed.files import AnyPath, relative_name, text_name
 
 Audio = AnyPath | np.ndarray
@@ -101,6 +103,7 @@ class Source:
         else:
             raise InputError(f"one recording is a path or a NumPy array, not {type(audio).__name__}")
         self.name = text_name(Path(self.title).name)
+        self.model_rate = model_rate
         self.meter = BandMeter(model_rate) if measure_band else None
 
     def __iter__(self) -> Iterator[np.ndarray]:
@@ -118,3 +121,12 @@ class Source:
     def highest_frequency(self) -> float:
         rate = self.stream.lowest_rate
         return self.meter.highest_frequency(rate) if self.meter else rate / 2
+
+    def frequency_bounds(self, rows: Sequence[Found]) -> list[Band]:
+        """Read the blocks again, and measure the band of each event that was found in them."""
+        spans = [Span(onset, offset, label) for _, onset, offset, label, _ in rows]
+        stream = self.stream
+        if isinstance(stream, AudioStream):  # a reading that stops early would shorten its duration
+            stream = AudioStream(stream.path, stream.sample_rate, stream.channel)
+        with handling_warnings(lambda warning: None):  # the first reading gave them
+            return measure_bounds(stream, self.model_rate, self.duration, spans)
