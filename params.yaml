@@ -9,6 +9,7 @@ seeds: [0]            # every run is trained once per seed
 
 models:               # your own models, and settings for single ones (docs/own-models.md), such as
                       #   SINC2D: {code: sinc.py, settings: {taps: 101}}
+                      #   LOGX: {encoder: openai/whisper-tiny}   (docs/encoders.md)
 
 sources:              # your own audio; the demo and smoke presets generate theirs, and thesis downloads DESED
   bank:               # isolated sounds in <split>/{foreground,non_target,background}/<label>/

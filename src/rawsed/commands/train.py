@@ -1,6 +1,5 @@
 """Training a detector on the user's sounds: `rawsed train` and `rawsed.train`."""
 
-import os
 import shutil
 import tempfile
 import time
@@ -16,20 +15,20 @@ from rawsed.datasets.dataset import Dataset
 from rawsed.datasets.sizing import choose_frame, choose_sample_rate
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import model_bytes
-from rawsed.encoders.reading import encoder_spec
+from rawsed.encoders.reading import encoder_files
 from rawsed.errors import OptionError, Say, to_stderr
 from rawsed.files import AnyPath, digest, stamp_of
 from rawsed.labels.options import read_options
 from rawsed.mlflow_runs import Experiment, TrackedRun, can_log_in
 from rawsed.models.devices import choose_device
 from rawsed.models.registry import Model, find_model, model_spec
-from rawsed.models.spec import EncoderSpec, ModelSpec
+from rawsed.models.spec import ModelSpec
 from rawsed.models.user_code import import_code
 from rawsed.outputs import Outputs, is_stream
 from rawsed.source_code.training_code import training_code
 from rawsed.source_code.versions import FIT
 from rawsed.training.checkpoint import has_checkpoint
-from rawsed.training.configuration import configure, recipe_class
+from rawsed.training.configuration import configure, encoder_setting, recipe_class
 from rawsed.training.fit import FitOptions, fit
 from rawsed.training_log import training_log
 
@@ -43,14 +42,6 @@ def _with_shorthands(settings: dict[str, Any], **shorthands: float | None) -> di
     if given.get("epochs") and given.get("minutes"):
         raise OptionError("Give --epochs or --minutes, not both.")
     return given
-
-
-def _encoder_setting(source: AnyPath | None, say: Say) -> dict[str, EncoderSpec]:
-    if source is None:
-        return {}
-    encoder = encoder_spec(os.fspath(source))
-    say(f"The encoder is {encoder.kind}, from {encoder.source} at {encoder.revision[:19]}")
-    return {"encoder": encoder}
 
 
 def _spec_for(
@@ -149,19 +140,19 @@ def train(
     chosen = configuration.recipe
     if (weak or unlabelled) and not chosen.takes_clips:
         raise OptionError("Only --model MULTISCALE learns from --weak and --unlabelled.")
-    if encoder is not None:
-        registered.check_takes_encoder()
+    pretrained = encoder_setting(registered, encoder)
     target = None if out is None else Path(out)
     inputs = files.all()
-    outputs = Outputs(overwrite, inputs)
+    outputs = Outputs(overwrite, [*inputs, *(encoder_files(pretrained["encoder"]) if pretrained else [])])
     outputs.claim([target] if target else [])
     on_device = choose_device(device)
-    model_settings = configuration.settings | _encoder_setting(encoder, say)
     with tempfile.TemporaryDirectory(prefix="rawsed-") as scratch:
         dataset = files.dataset(Path(scratch), seed, say)
-        spec = _spec_for(dataset, registered, sample_rate, frame, model_settings)
+        spec = _spec_for(dataset, registered, sample_rate, frame, configuration.settings | pretrained)
         milliseconds = 1000 * spec.frame / spec.sample_rate
         say(f"{spec.name} at {spec.sample_rate} Hz with frames of {milliseconds:.3g} ms, by the {chosen.name} recipe")
+        if spec.encoder:
+            say(f"The encoder is {spec.encoder.source} ({spec.encoder.kind}), at {spec.encoder.revision}")
         params = {"model": spec.name, "recipe": chosen.name, "seed": seed, "width": width, "out": target}
         params |= spec.values() | chosen.model_dump() | files.options()
         stamps = [(str(file.absolute()), *stamp_of(file)[:2]) for file in inputs]  # size and time of last write

@@ -1,9 +1,13 @@
 """What every encoder is and gives."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
+import torch
 from torch import Tensor, nn
+
+_SAMPLES_IN_CACHE = 330_000  # a CPU is faster on parts of a batch
 
 
 class Features(NamedTuple):
@@ -14,7 +18,7 @@ class Features(NamedTuple):
     step: float
 
 
-class Encoder(nn.Module):
+class Encoder(nn.Module, ABC):
     """Maps waveforms (batch, samples) at `sample_rate` to one `Features` for each of `widths`. It never trains."""
 
     sample_rate: int
@@ -22,6 +26,18 @@ class Encoder(nn.Module):
 
     def train(self, mode: bool = True) -> Self:
         return super().train(False)
+
+    def forward(self, waveforms: Tensor) -> list[Features]:
+        if waveforms.device.type != "cpu":
+            return self.encode(waveforms)
+        parts = [self.encode(part) for part in waveforms.split(max(_SAMPLES_IN_CACHE // waveforms.shape[1], 1))]
+        return [
+            alike[0]._replace(values=torch.cat([one.values for one in alike])) for alike in zip(*parts, strict=True)
+        ]
+
+    @abstractmethod
+    def encode(self, waveforms: Tensor) -> list[Features]:
+        """The features of part of a batch."""
 
 
 @dataclass(frozen=True)

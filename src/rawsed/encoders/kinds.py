@@ -3,11 +3,19 @@
 from typing import Any
 
 from rawsed.encoders.base import Encoder
+from rawsed.encoders.embedding import WindowEmbedding
+from rawsed.encoders.spectrogram_transformer import SpectrogramTransformer
+from rawsed.encoders.wav2vec2 import Wav2Vec2
+from rawsed.encoders.whisper import Whisper
 from rawsed.encoders.yamnet import Yamnet
 from rawsed.errors import InputError
 
 _KINDS: dict[str, type[Encoder]] = {
     "yamnet": Yamnet,
+    "whisper": Whisper,
+    "wav2vec2": Wav2Vec2,
+    "ast": SpectrogramTransformer,
+    "embedding": WindowEmbedding,
 }
 
 

@@ -1,5 +1,7 @@
 """The parts of the spectrograms that encoders were trained on."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -29,3 +31,14 @@ def htk_filters(fft_size: int, bands: int, lowest_hz: float, highest_hz: float) 
     lowest, highest = to_mel(torch.tensor([lowest_hz, highest_hz], dtype=torch.float64)).tolist()
     edges = torch.linspace(lowest, highest, bands + 2, dtype=torch.float64)
     return (1 - (bins[:, None] - edges[1:-1]).abs() / (edges[1] - edges[0])).clamp(min=0).float()
+
+
+def slaney_filters(fft_size: int, bands: int) -> Tensor:
+    """(bins, bands) triangles of equal area on Slaney's mel scale, which is linear up to 15 mels at 1 kHz."""
+    growth = math.log(6.4) / 27  # per mel above that
+    mels = torch.linspace(0, 15 + math.log(SAMPLE_RATE / 2000) / growth, bands + 2, dtype=torch.float64)
+    edges = 1000 * torch.where(mels < 15, mels / 15, torch.exp(growth * (mels - 15)))
+    bins = torch.linspace(0, SAMPLE_RATE / 2, fft_size // 2 + 1, dtype=torch.float64)[:, None]
+    rising = (bins - edges[:-2]) / (edges[1:-1] - edges[:-2])
+    falling = (edges[2:] - bins) / (edges[2:] - edges[1:-1])
+    return (rising.minimum(falling).clamp(min=0) * 2 / (edges[2:] - edges[:-2])).float()

@@ -19,7 +19,6 @@ _BANDS = 64
 _FFT_SIZE = 512
 _LOG_OFFSET = 0.001
 _STEPS_IN_PATCH = 3  # of the last convolution
-_WINDOWS_IN_CACHE = 2048
 
 
 class Layer(NamedTuple):
@@ -73,11 +72,9 @@ class Yamnet(Encoder):
         self.register_buffer("window", torch.hann_window(WINDOW), persistent=False)
         self.register_buffer("filters", htk_filters(_FFT_SIZE, _BANDS, 125, 7500), persistent=False)
 
-    def forward(self, waveforms: Tensor) -> list[Features]:
+    def encode(self, waveforms: Tensor) -> list[Features]:
         count = math.ceil(waveforms.shape[1] / (HOP * self.stride)) * self.stride
-        at_once = len(waveforms) if waveforms.is_cuda else max(_WINDOWS_IN_CACHE // count, 1)
-        parts = [self.tap(self.log_mel(part, count)) for part in waveforms.split(at_once)]
-        outputs = map(torch.cat, zip(*parts, strict=True))
+        outputs = self.tap(self.log_mel(waveforms, count))
         return [_placed(values, depth) for values, depth in zip(outputs, self.depths, strict=True)]
 
     def log_mel(self, waveforms: Tensor, count: int) -> Tensor:

@@ -48,7 +48,8 @@ def is_yamnet(graph: onnx.GraphProto) -> bool:
 
 
 def read_yamnet(graph: onnx.GraphProto) -> Pretrained:
-    convolutions = _nodes(graph, "Conv")
+    depth = len(yamnet.LAYERS) if yamnet.APPEND_CLASS_SCORES else yamnet.TAPS[-1]
+    convolutions = _nodes(graph, "Conv")[:depth]
     layers = {f"convolutions.{index}": node for index, node in enumerate(convolutions)}
     if yamnet.APPEND_CLASS_SCORES:
         layers["classifier"] = _nodes(graph, "Gemm")[-1]

@@ -1,7 +1,7 @@
 """What the plan knows of each of the study's `runs`.
 
 Finding out means importing torch and building the model, which would slow every call of Snakemake. So the answer is
-kept until the settings or any of the code change.
+kept until the settings, a local encoder or any of the code change.
 """
 
 import json
@@ -29,6 +29,7 @@ class RunSettings:
     recipe: str | None
     settings: dict[str, Any]
     defaults: dict[str, dict[str, Any]]  # by the name of the recipe that they are for
+    encoder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class CheckedRun:
     takes_clips: bool
     partners: dict[str, str]
     code: Code
+    encoder_paths: list[str]  # whose stamps change when a local encoder does
 
 
 def _run_settings(run: str, settings: Settings) -> RunSettings:
@@ -58,7 +60,7 @@ def _run_settings(run: str, settings: Settings) -> RunSettings:
         values["mixed_precision"] = training["mixed_precision"]
         if values["steps_per_epoch"] == "all":
             values["steps_per_epoch"] = None
-    return RunSettings(model, frame, own.code, own.recipe, own.settings, sections)
+    return RunSettings(model, frame, own.code, own.recipe, own.settings, sections, own.encoder)
 
 
 def _state(files: list[str]) -> str:
@@ -67,14 +69,17 @@ def _state(files: list[str]) -> str:
 
 
 def keep_answer(checked: CheckedRun, file: Path) -> None:
-    write_json(file, {"checked": asdict(checked), "state": _state(checked.code.files)})
+    write_json(file, {"checked": asdict(checked), "state": _state([*checked.code.files, *checked.encoder_paths])})
 
 
 def _kept_answer(file: Path) -> CheckedRun | None:
     kept = json.loads(file.read_text()) if file.exists() else None
-    if kept is None or kept["state"] != _state(kept["checked"]["code"]["files"]):
+    if kept is None:
         return None
-    return CheckedRun(**kept["checked"] | {"code": Code(**kept["checked"]["code"])})
+    checked = kept["checked"]
+    if kept["state"] != _state([*checked["code"]["files"], *checked.get("encoder_paths", [])]):
+        return None
+    return CheckedRun(**checked | {"code": Code(**checked["code"])})
 
 
 def _ask(asked: RunSettings, answer: Path) -> None:

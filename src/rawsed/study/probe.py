@@ -14,15 +14,17 @@ from unittest.mock import patch
 import torch
 from safetensors import safe_open
 
+from rawsed.encoders.choosing import notes_name
+from rawsed.encoders.reading import encoder_files
 from rawsed.errors import InputError
 from rawsed.files import AnyPath
 from rawsed.models.registry import find_model, model_spec
-from rawsed.models.spec import DEFAULT_RATE
+from rawsed.models.spec import DEFAULT_RATE, EncoderSpec
 from rawsed.models.starting import check_output, untrained
 from rawsed.models.user_code import import_code
 from rawsed.source_code.training_code import training_code
 from rawsed.study.checked_runs import CheckedRun, RunSettings, keep_answer
-from rawsed.training.configuration import configure, recipe_class
+from rawsed.training.configuration import configure, encoder_setting, recipe_class
 from rawsed.training.recipe import Recipe
 
 # The system's files, and caches and metadata.
@@ -61,6 +63,13 @@ def _check_length_and_tuning(recipe: Recipe, family: str, settings: dict[str, An
         raise InputError("with this recipe, the `evaluation` section sets the post-processing")
 
 
+def _encoder_paths(encoder: EncoderSpec | None) -> list[str]:
+    """A local encoder's files, with the places where a new file would change it."""
+    if encoder is None or not (files := encoder_files(encoder)):
+        return []
+    return [encoder.source, notes_name(os.fspath(files[0])), *map(os.fspath, files)]
+
+
 def examine(asked: RunSettings) -> CheckedRun:
     """Build the model as a job will, so that a mistake stops the study before any job."""
     used: set[Path] = set()
@@ -70,7 +79,8 @@ def examine(asked: RunSettings) -> CheckedRun:
         recipe = recipe_class(model, asked.recipe)
         family = recipe.name if recipe.name in asked.defaults else "thesis"
         configuration = configure(model, recipe, asked.settings, asked.defaults[family])
-        spec = model_spec(model.name, sample_rate=DEFAULT_RATE, frame=asked.frame, **configuration.settings)
+        settings = configuration.settings | encoder_setting(model, asked.encoder)
+        spec = model_spec(model.name, sample_rate=DEFAULT_RATE, frame=asked.frame, **settings)
         network = untrained(spec, seed=0)
         if asked.code:
             check_output(network)
@@ -83,6 +93,7 @@ def examine(asked: RunSettings) -> CheckedRun:
         takes_clips=recipe.takes_clips,
         partners=model.partners,
         code=training_code(model, configuration, used),
+        encoder_paths=_encoder_paths(spec.encoder),
     )
 
 

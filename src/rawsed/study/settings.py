@@ -103,6 +103,7 @@ class OwnModelsSection(Section):
 class ModelEntry(Section):
     code: str | None = None  # the file or module that registers it
     recipe: str | None = None  # instead of its own
+    encoder: str | None = None  # a Hugging Face name, a folder or a file
     settings: dict[str, Any] = {}  # of the model and its recipe
 
 

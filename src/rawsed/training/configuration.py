@@ -1,6 +1,7 @@
 """From a model's name and the user's settings to checked model settings and a recipe."""
 
 import inspect
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from importlib import import_module
@@ -10,7 +11,9 @@ from pydantic import TypeAdapter
 
 from rawsed.checking import naming_bad_values
 from rawsed.errors import InputError
+from rawsed.files import AnyPath
 from rawsed.models.registry import Model
+from rawsed.models.spec import EncoderSpec
 from rawsed.training.recipe import Recipe
 
 _RECIPES = {"thesis": "ThesisRecipe", "augmented": "AugmentedRecipe", "multiscale": "MultiScaleRecipe"}
@@ -32,6 +35,16 @@ def recipe_class(model: Model, name: str | None = None) -> type[Recipe]:
     if (chosen == "multiscale") != (model.recipe == "multiscale"):
         raise InputError(f"{model.name} cannot be trained by the {chosen} recipe")
     return getattr(import_module(f"rawsed.training.recipes.{chosen}"), _RECIPES[chosen])
+
+
+def encoder_setting(model: Model, source: AnyPath | None) -> dict[str, EncoderSpec]:
+    """The keyword of `model_spec` for the encoder at that name or path, if one is given."""
+    if source is None:
+        return {}
+    model.check_takes_encoder()
+    from rawsed.encoders.reading import encoder_spec
+
+    return {"encoder": encoder_spec(os.fspath(source))}
 
 
 def _inherited(values: Mapping[str, Any], kind: type) -> dict[str, Any]:
