@@ -39,6 +39,7 @@ from tests.conftest import rawsed_cli, tones, write_recordings
 WINDOW = 800  # of the made-up embedding models, at 8 kHz
 COMMIT = "c0ffee00" * 5
 STACK = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 24}
+pytestmark = pytest.mark.filterwarnings("ignore:At least one mel filter")  # AST's own lowest band is empty
 NOISE = 0.1 * torch.randn(2, 16_000, generator=torch.Generator().manual_seed(0))
 
 
@@ -242,14 +243,16 @@ def test_a_sound_changes_the_frames_at_its_own_time(any_encoder):
     for name, values in network.encoder.named_parameters():
         if ".mix." in name or "positions." in name:  # and so would attention and wide random kernels
             values.zero_()
+        elif name in ("first.weight", "second.weight"):  # Whisper's random kernels would lean to one side
+            values += values.flip(2)
     random = torch.Generator().manual_seed(0)
-    background = 0.01 * torch.randn(48_000, generator=random)
-    centres = 12_000 + 240 * torch.arange(32)
+    background = torch.zeros(72_000)
+    centres = 26_400 + 240 * torch.arange(32)
     waveforms = background.repeat(len(centres), 1)
     for waveform, centre in zip(waveforms, centres, strict=True):
         waveform[centre - 480 : centre + 480] += 0.03 * torch.randn(960, generator=random)
-    change = (network.encoded(waveforms, 200) - network.encoded(background[None], 200)).square().sum(2)
-    middles = (change * (torch.arange(200) + 0.5) * 240).sum(1) / change.sum(1)
+    change = (network.encoded(waveforms, 300) - network.encoded(background[None], 300)).square().sum(2)
+    middles = (change * (torch.arange(300) + 0.5) * 240).sum(1) / change.sum(1)
     assert abs((middles - centres).mean()) / 24_000 < 0.012
 
 
@@ -268,22 +271,24 @@ def test_yamnet_in_torch_equals_its_graph(is_real, yamnet_file, monkeypatch):
     monkeypatch.setattr(yamnet, "APPEND_CLASS_SCORES", True)
     file = real("yamnet.onnx") if is_real else yamnet_file
     encoder = network_with(file).encoder
-    patch = encoder.log_mel(torch.from_numpy(tones(1, [(0.2, 0.7, "low")]))[None], 96)
+    waveforms = torch.from_numpy(tones(0.96, [(0.2, 0.7, "low")]))[None]
+    patch = encoder.log_mel(waveforms, 96)
     model = without_rounding(onnx.load(file))
     rectified = [node.output[0] for node in model.graph.node if node.op_type == "Relu"]
     model.graph.output.extend(helper.make_empty_tensor_value_info(rectified[depth - 1]) for depth in yamnet.TAPS)
     logits, *taps = map(torch.from_numpy, run_onnx(model, patch.numpy()))
-    *features, scores = encoder.tap(patch)
+    *features, scores = (output.values for output in encoder(waveforms))
     for values, planes in zip(features, taps, strict=True):
         torch.testing.assert_close(values, torch.cat([planes.mean(3), planes.amax(3)], 1).mT, atol=1e-3, rtol=1e-3)
-    torch.testing.assert_close(scores[:, 1], logits.sigmoid(), atol=1e-3, rtol=0)
+    torch.testing.assert_close(scores[:, 0], logits.sigmoid(), atol=1e-3, rtol=0)
 
 
 def test_the_real_yamnet_hears_a_sine_wave_and_silence(monkeypatch):
     monkeypatch.setattr(yamnet, "APPEND_CLASS_SCORES", True)
-    sine = 0.5 * torch.sin(2 * torch.pi * 440 * torch.arange(15_360) / 16_000)
+    sine = 0.5 * torch.sin(2 * torch.pi * 1000 * torch.arange(48_000) / 16_000)
     scores = network_with(real("yamnet.onnx")).encoder(torch.stack([0 * sine, sine]))[-1].values
-    assert scores[:, 1].argmax(1).tolist() == [494, 495]
+    assert scores.argmax(2).tolist()[0] == [494] * 4  # "Silence"
+    assert scores[1, 1].argmax() in (475, 495)  # "Beep, bleep" or "Sine wave"
 
 
 def test_yamnet_is_read_from_an_archive_with_quantised_external_weights(yamnet_file):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-_SAMPLES_IN_CACHE = 330_000  # a CPU is faster on parts of a batch
+_SAMPLES_IN_CACHE = 660_000  # a CPU is faster on parts of a batch
 
 
 class Features(NamedTuple):

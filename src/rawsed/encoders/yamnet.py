@@ -18,7 +18,7 @@ TAPS = (11, 17, 23)  # the convolutions, counted from 1, whose outputs are the f
 _BANDS = 64
 _FFT_SIZE = 512
 _LOG_OFFSET = 0.001
-_STEPS_IN_PATCH = 3  # of the last convolution
+_PATCH = 96  # windows
 
 
 class Layer(NamedTuple):
@@ -47,10 +47,18 @@ def _convolution(layer: Layer) -> nn.Conv2d:
     return nn.Conv2d(layer.inputs, layer.outputs, layer.kernel, layer.stride, padding, groups=layer.groups)
 
 
-def _placed(values: Tensor, depth: int) -> Features:
-    """A strided convolution pads only at the end, so each step is centred on the last window of its stride."""
-    stride = math.prod(layer.stride for layer in LAYERS[:depth])
-    return Features(values, first=(stride - 0.5) * HOP, step=stride * HOP)
+def _convolve(convolution: nn.Module, planes: Tensor) -> Tensor:
+    if convolution.stride != (1, 1):
+        planes = functional.pad(planes, (0, 1, 0, 1))
+    return convolution(planes).relu_()
+
+
+def _stride_at(depth: int) -> int:
+    return math.prod(layer.stride for layer in LAYERS[:depth])
+
+
+def _windows_for(waveforms: Tensor, multiple: int) -> int:
+    return math.ceil(waveforms.shape[1] / (HOP * multiple)) * multiple
 
 
 class Yamnet(Encoder):
@@ -63,19 +71,23 @@ class Yamnet(Encoder):
     def __init__(self, class_scores: bool) -> None:
         super().__init__()
         layers = LAYERS if class_scores else LAYERS[: TAPS[-1]]
-        self.stride = math.prod(layer.stride for layer in layers)
         self.convolutions = nn.ModuleList(map(_convolution, layers))
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.classifier = nn.Linear(LAYERS[-1].outputs, CLASSES) if class_scores else None
-        self.depths = (*TAPS, len(LAYERS)) if class_scores else TAPS
-        self.widths = tuple(2 * LAYERS[depth - 1].outputs if depth in TAPS else CLASSES for depth in self.depths)
+        self.widths = tuple(2 * LAYERS[depth - 1].outputs for depth in TAPS) + ((CLASSES,) if class_scores else ())
         self.register_buffer("window", torch.hann_window(WINDOW), persistent=False)
         self.register_buffer("filters", htk_filters(_FFT_SIZE, _BANDS, 125, 7500), persistent=False)
 
     def encode(self, waveforms: Tensor) -> list[Features]:
-        count = math.ceil(waveforms.shape[1] / (HOP * self.stride)) * self.stride
-        outputs = self.tap(self.log_mel(waveforms, count))
-        return [_placed(values, depth) for values, depth in zip(outputs, self.depths, strict=True)]
+        taps = self.tap(self.log_mel(waveforms, _windows_for(waveforms, _stride_at(TAPS[-1]))))
+        # A strided convolution pads only at the end, so each step is centred on the last window of its stride.
+        features = [
+            Features(values, first=(stride - 0.5) * HOP, step=stride * HOP)
+            for values, stride in zip(taps, map(_stride_at, TAPS), strict=True)
+        ]
+        if self.classifier is not None:
+            features.append(self._class_scores(waveforms, self.classifier))
+        return features
 
     def log_mel(self, waveforms: Tensor, count: int) -> Tensor:
         """(batch, 1, count, bands)."""
@@ -84,16 +96,19 @@ class Yamnet(Encoder):
             return torch.log(magnitudes @ self.filters + _LOG_OFFSET)[:, None]
 
     def tap(self, planes: Tensor) -> list[Tensor]:
-        """From a log-mel spectrogram to (batch, steps, width) for each of `widths`."""
+        """From a log-mel spectrogram to (batch, steps, width) for each tap."""
         outputs = []
-        for depth, convolution in enumerate(self.convolutions, 1):
-            if convolution.stride != (1, 1):
-                planes = functional.pad(planes, (0, 1, 0, 1))
-            planes = convolution(planes).relu_()
+        for depth, convolution in zip(range(1, TAPS[-1] + 1), self.convolutions, strict=False):
+            planes = _convolve(convolution, planes)
             if depth in TAPS:
                 channels_last = planes.permute(0, 2, 3, 1)
                 outputs.append(torch.cat([channels_last.mean(2), channels_last.amax(2)], 2))
-        if self.classifier is not None:
-            patches = functional.avg_pool1d(planes.mean(3), _STEPS_IN_PATCH, 1, 1, count_include_pad=False)
-            outputs.append(self.classifier(patches.transpose(1, 2)).sigmoid())
         return outputs
+
+    def _class_scores(self, waveforms: Tensor, classifier: nn.Linear) -> Features:
+        """The last layers rely on the padding round a patch. Without it, they take silence for speech."""
+        planes = self.log_mel(waveforms, _windows_for(waveforms, _PATCH)).reshape(-1, 1, _PATCH, _BANDS)
+        for convolution in self.convolutions:
+            planes = _convolve(convolution, planes)
+        scores = classifier(planes.mean((2, 3))).sigmoid()
+        return Features(scores.unflatten(0, (len(waveforms), -1)), first=_PATCH * HOP / 2, step=_PATCH * HOP)

@@ -15,6 +15,7 @@ from rawsed.models.spec import EncoderSpec, ModelSpec
 
 _PROJECTED = 128
 _DROPOUT = 0.2
+_MOST_DEVIATIONS = 10  # a feature that was nearly constant in training would otherwise swamp the rest on a new sound
 
 
 def at_frames(features: Features, frames: int, frame: float) -> Tensor:
@@ -41,7 +42,7 @@ class Projection(nn.Module):
     def forward(self, features: Features) -> Features:
         rows = features.values.flatten(0, 1)
         self.norm.train(self.training and len(rows) > 1)  # a single row has no variance
-        standardised = self.norm(rows).reshape(features.values.shape)
+        standardised = self.norm(rows).clamp_(-_MOST_DEVIATIONS, _MOST_DEVIATIONS).reshape(features.values.shape)
         return features._replace(values=self.dense(self.dropout(standardised)))
 
 

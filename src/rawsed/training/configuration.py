@@ -13,7 +13,6 @@ from rawsed.checking import naming_bad_values
 from rawsed.errors import InputError
 from rawsed.files import AnyPath
 from rawsed.models.registry import Model
-from rawsed.models.spec import EncoderSpec
 from rawsed.training.recipe import Recipe
 
 _RECIPES = {"thesis": "ThesisRecipe", "augmented": "AugmentedRecipe", "multiscale": "MultiScaleRecipe"}
@@ -37,7 +36,7 @@ def recipe_class(model: Model, name: str | None = None) -> type[Recipe]:
     return getattr(import_module(f"rawsed.training.recipes.{chosen}"), _RECIPES[chosen])
 
 
-def encoder_setting(model: Model, source: AnyPath | None) -> dict[str, EncoderSpec]:
+def encoder_setting(model: Model, source: AnyPath | None) -> dict[str, Any]:
     """The keyword of `model_spec` for the encoder at that name or path, if one is given."""
     if source is None:
         return {}
