@@ -236,9 +236,10 @@ def test_features_are_interpolated_at_the_centres_of_frames():
 
 
 @torch.no_grad()
-def test_a_sound_changes_the_frames_at_its_own_time(any_encoder):
+def test_a_sound_changes_the_frames_at_its_own_time(monkeypatch, any_encoder):
     """The centre of the change is averaged over places, since each encoder has a grid of its own."""
     network = network_with(any_encoder, sample_rate=24_000, frame=240)
+    monkeypatch.setattr("rawsed.models.with_encoder._at_one_level", lambda waveforms: waveforms)
     network.encoder.standardise = False  # wav2vec2's would spread the change everywhere
     for name, values in network.encoder.named_parameters():
         if ".mix." in name or "positions." in name:  # and so would attention and wide random kernels
@@ -267,8 +268,7 @@ def without_rounding(model):
 
 
 @pytest.mark.parametrize("is_real", [False, True])
-def test_yamnet_in_torch_equals_its_graph(is_real, yamnet_file, monkeypatch):
-    monkeypatch.setattr(yamnet, "APPEND_CLASS_SCORES", True)
+def test_yamnet_in_torch_equals_its_graph(is_real, yamnet_file):
     file = real("yamnet.onnx") if is_real else yamnet_file
     encoder = network_with(file).encoder
     waveforms = torch.from_numpy(tones(0.96, [(0.2, 0.7, "low")]))[None]
@@ -276,19 +276,16 @@ def test_yamnet_in_torch_equals_its_graph(is_real, yamnet_file, monkeypatch):
     model = without_rounding(onnx.load(file))
     rectified = [node.output[0] for node in model.graph.node if node.op_type == "Relu"]
     model.graph.output.extend(helper.make_empty_tensor_value_info(rectified[depth - 1]) for depth in yamnet.TAPS)
-    logits, *taps = map(torch.from_numpy, run_onnx(model, patch.numpy()))
-    *features, scores = (output.values for output in encoder(waveforms))
+    _, *taps = map(torch.from_numpy, run_onnx(model, patch.numpy()))
+    features = (output.values for output in encoder(waveforms))
     for values, planes in zip(features, taps, strict=True):
         torch.testing.assert_close(values, torch.cat([planes.mean(3), planes.amax(3)], 1).mT, atol=1e-3, rtol=1e-3)
-    torch.testing.assert_close(scores[:, 0], logits.sigmoid(), atol=1e-3, rtol=0)
 
 
-def test_the_real_yamnet_hears_a_sine_wave_and_silence(monkeypatch):
-    monkeypatch.setattr(yamnet, "APPEND_CLASS_SCORES", True)
-    sine = 0.5 * torch.sin(2 * torch.pi * 1000 * torch.arange(48_000) / 16_000)
-    scores = network_with(real("yamnet.onnx")).encoder(torch.stack([0 * sine, sine]))[-1].values
-    assert scores.argmax(2).tolist()[0] == [494] * 4  # "Silence"
-    assert scores[1, 1].argmax() in (475, 495)  # "Beep, bleep" or "Sine wave"
+def test_the_encoder_hears_the_same_at_any_gain(yamnet_file):
+    network = network_with(yamnet_file)
+    waveforms = torch.from_numpy(tones(2, [(0.2, 0.7, "low")]))[None]
+    torch.testing.assert_close(network.encoded(waveforms / 30, 50), network.encoded(waveforms, 50), atol=0.02, rtol=0)
 
 
 def test_yamnet_is_read_from_an_archive_with_quantised_external_weights(yamnet_file):

@@ -12,13 +12,10 @@ from rawsed.encoders.base import Encoder, Features
 from rawsed.encoders.spectrogram import HOP, SAMPLE_RATE, WINDOW, centred_windows, htk_filters, power_spectrum
 from rawsed.models.dispatch import full_precision
 
-APPEND_CLASS_SCORES = False  # whether a new model also gets the scores of AudioSet's classes
-CLASSES = 521
 TAPS = (11, 17, 23)  # the convolutions, counted from 1, whose outputs are the features
 _BANDS = 64
 _FFT_SIZE = 512
 _LOG_OFFSET = 0.001
-_PATCH = 96  # windows
 
 
 class Layer(NamedTuple):
@@ -62,32 +59,27 @@ def _windows_for(waveforms: Tensor, multiple: int) -> int:
 
 
 class Yamnet(Encoder):
-    """The mean and the maximum over frequency of each tap, and optionally the class scores."""
+    """The mean and the maximum over frequency of each tap."""
 
     sample_rate = SAMPLE_RATE
     window: Tensor
     filters: Tensor
 
-    def __init__(self, class_scores: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        layers = LAYERS if class_scores else LAYERS[: TAPS[-1]]
-        self.convolutions = nn.ModuleList(map(_convolution, layers))
+        self.convolutions = nn.ModuleList(map(_convolution, LAYERS[: TAPS[-1]]))
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.classifier = nn.Linear(LAYERS[-1].outputs, CLASSES) if class_scores else None
-        self.widths = tuple(2 * LAYERS[depth - 1].outputs for depth in TAPS) + ((CLASSES,) if class_scores else ())
+        self.widths = tuple(2 * LAYERS[depth - 1].outputs for depth in TAPS)
         self.register_buffer("window", torch.hann_window(WINDOW), persistent=False)
         self.register_buffer("filters", htk_filters(_FFT_SIZE, _BANDS, 125, 7500), persistent=False)
 
     def encode(self, waveforms: Tensor) -> list[Features]:
         taps = self.tap(self.log_mel(waveforms, _windows_for(waveforms, _stride_at(TAPS[-1]))))
         # A strided convolution pads only at the end, so each step is centred on the last window of its stride.
-        features = [
+        return [
             Features(values, first=(stride - 0.5) * HOP, step=stride * HOP)
             for values, stride in zip(taps, map(_stride_at, TAPS), strict=True)
         ]
-        if self.classifier is not None:
-            features.append(self._class_scores(waveforms, self.classifier))
-        return features
 
     def log_mel(self, waveforms: Tensor, count: int) -> Tensor:
         """(batch, 1, count, bands)."""
@@ -98,17 +90,9 @@ class Yamnet(Encoder):
     def tap(self, planes: Tensor) -> list[Tensor]:
         """From a log-mel spectrogram to (batch, steps, width) for each tap."""
         outputs = []
-        for depth, convolution in zip(range(1, TAPS[-1] + 1), self.convolutions, strict=False):
+        for depth, convolution in enumerate(self.convolutions, 1):
             planes = _convolve(convolution, planes)
             if depth in TAPS:
                 channels_last = planes.permute(0, 2, 3, 1)
                 outputs.append(torch.cat([channels_last.mean(2), channels_last.amax(2)], 2))
         return outputs
-
-    def _class_scores(self, waveforms: Tensor, classifier: nn.Linear) -> Features:
-        """The last layers rely on the padding round a patch. Without it, they take silence for speech."""
-        planes = self.log_mel(waveforms, _windows_for(waveforms, _PATCH)).reshape(-1, 1, _PATCH, _BANDS)
-        for convolution in self.convolutions:
-            planes = _convolve(convolution, planes)
-        scores = classifier(planes.mean((2, 3))).sigmoid()
-        return Features(scores.unflatten(0, (len(waveforms), -1)), first=_PATCH * HOP / 2, step=_PATCH * HOP)

@@ -48,16 +48,12 @@ def is_yamnet(graph: onnx.GraphProto) -> bool:
 
 
 def read_yamnet(graph: onnx.GraphProto) -> Pretrained:
-    depth = len(yamnet.LAYERS) if yamnet.APPEND_CLASS_SCORES else yamnet.TAPS[-1]
-    convolutions = _nodes(graph, "Conv")[:depth]
-    layers = {f"convolutions.{index}": node for index, node in enumerate(convolutions)}
-    if yamnet.APPEND_CLASS_SCORES:
-        layers["classifier"] = _nodes(graph, "Gemm")[-1]
-    if any(len(node.input) < 3 for node in layers.values()):
+    convolutions = _nodes(graph, "Conv")[: yamnet.TAPS[-1]]
+    if any(len(node.input) < 3 for node in convolutions):
         raise InputError("has YAMNet's layers without biases; export it with its batch norms folded in")
     constants = _Constants(graph)
     weights = {}
-    for name, node in layers.items():
-        weights[f"{name}.weight"] = torch.from_numpy(constants[node.input[1]])
-        weights[f"{name}.bias"] = torch.from_numpy(constants[node.input[2]])
-    return Pretrained("yamnet", {"class_scores": yamnet.APPEND_CLASS_SCORES}, weights)
+    for index, node in enumerate(convolutions):
+        weights[f"convolutions.{index}.weight"] = torch.from_numpy(constants[node.input[1]])
+        weights[f"convolutions.{index}.bias"] = torch.from_numpy(constants[node.input[2]])
+    return Pretrained("yamnet", {}, weights)

@@ -13,9 +13,17 @@ from rawsed.models.layers import Dropout
 from rawsed.models.network import Network
 from rawsed.models.spec import EncoderSpec, ModelSpec
 
+_LEVEL = 0.05  # RMS
+_FAINTEST_LEVEL = 1e-6
 _PROJECTED = 128
 _DROPOUT = 0.2
 _MOST_DEVIATIONS = 10  # a feature that was nearly constant in training would otherwise swamp the rest on a new sound
+
+
+def _at_one_level(waveforms: Tensor) -> Tensor:
+    """So that a recorder's gain makes no difference to the encoder."""
+    levels = waveforms.square().mean(1, keepdim=True).sqrt()
+    return waveforms * (_LEVEL / (levels + _FAINTEST_LEVEL))
 
 
 def at_frames(features: Features, frames: int, frame: float) -> Tensor:
@@ -80,7 +88,7 @@ class WithEncoder(Network):
     def encoded(self, waveforms: Tensor, frames: int) -> Tensor:
         """(batch, frames, 128). Projecting each set of features at its own rate equals projecting them joined."""
         with torch.no_grad():
-            outputs = self.encoder(self.resampler(waveforms))
+            outputs = self.encoder(self.resampler(_at_one_level(waveforms)))
         projected = [project(features) for project, features in zip(self.projection, outputs, strict=True)]
         return torch.stack([at_frames(features, frames, self.encoder_frame) for features in projected]).mean(0)
 
