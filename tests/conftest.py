@@ -24,6 +24,12 @@ TONES = {"low": 700, "NA": 3000}
 RATE = 16_000
 
 
+@pytest.fixture(autouse=True)
+def whole_floats():
+    """A command that ran in this process leaves the smallest floats flushed to zero, which Hypothesis refuses."""
+    torch.set_flush_denormal(False)
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():

@@ -17,6 +17,7 @@ from rawsed.evaluation.psds import SCENARIOS, Scenario, Sweep, psds
 from rawsed.evaluation.thesis import count_false_detections, measure
 from rawsed.evaluation.tolerances import Tolerances
 from rawsed.evaluation.tuning import ClassReference, tune
+from rawsed.evaluation.uncertainty import f1_interval
 from rawsed.labels.lists import read_durations
 from rawsed.labels.reading import read_labels
 from rawsed.labels.table import Labels, event_table, merge_overlaps
@@ -331,8 +332,45 @@ def test_thesis_measurements():
 def test_tuning_finds_the_threshold():
     scores, events = blocky_scores()
     scores.values["0"][:, 0] = np.where(scores.values["0"][:, 0] > 0.35, 0.4, 0.05)
-    smoothing, rules = tune(scores, events)
+    smoothing, rules = tune(scores, events, events, [Rule()] * 2)
     assert FScores(events, Decoder(smoothing.of(scores)).events(rules), Tolerances()).events.f1.tolist() == [1, 0]
+
+
+def scored_events(heights_by_class, false_alarms=0):
+    """An event of five frames for each height, and then false alarms of 0.77 in every class."""
+    slots = max(map(len, heights_by_class.values())) + false_alarms
+    values = np.zeros((20 * slots, len(heights_by_class)), np.float32)
+    rows = []
+    for index, (name, heights) in enumerate(heights_by_class.items()):
+        for slot, height in enumerate([*heights, *[0.77] * false_alarms]):
+            values[20 * slot + 5 : 20 * slot + 10, index] = height
+        rows += [("a", 2 * slot + 0.5, 2 * slot + 1.0, name) for slot in range(len(heights))]
+    return Scores(list(heights_by_class), 0.1, {"a": values}, {"a": 2.0 * slots}), event_table(rows)
+
+
+def tuned_thresholds(scores, events):
+    return [rule.threshold for rule in tune(scores, events, events, [Rule()] * len(scores.classes))[1]]
+
+
+def test_a_few_events_do_not_move_the_threshold_but_many_do():
+    assert tuned_thresholds(*scored_events({"x": [0.95] * 9}, false_alarms=1)) == [0.5]
+    assert tuned_thresholds(*scored_events({"x": [0.95] * 270}, false_alarms=30))[0] > 0.77
+
+
+def test_a_class_with_few_events_or_none_takes_the_others_threshold():
+    common, rare, absent = tuned_thresholds(*scored_events({"common": [0.22] * 300, "rare": [0.9], "absent": []}))
+    assert common == rare == absent < 0.22
+
+
+def test_the_interval_of_an_f1_allows_for_few_events_and_for_few_recordings():
+    def interval(reference, estimate):
+        return f1_interval(FScores(event_table(reference), event_table(estimate), Tolerances()))
+
+    events = [("a", 2.0 * slot, 2.0 * slot + 1, "x") for slot in range(400)]
+    wilson = 10 / (10 + 1.96**2)  # the lower end for ten successes in ten
+    assert interval(events[:10], events[:10]) == pytest.approx((2 * wilson / (1 + wilson), 1), abs=1e-4)
+    assert interval(events, events[:200]) == pytest.approx((0.62, 0.71), abs=0.01)
+    assert interval(events[:200] + [("b", *event[1:]) for event in events[200:]], events[:200]) == (0, 1)
 
 
 def test_exact_psds():

@@ -98,7 +98,7 @@ def test_messages_hints_label_readers_the_report_and_new_models_retrain_nothing(
         ("training/recipes/augmented.py", "= 0.03", "= 0.04", {"LOGX", "RAWX"}, {"LOGX", "RAWX"}),
         ("training/recipes/thesis.py", "steps // 5", "steps // 4", *[{"LOG2D", "RAW2D", "PURE1D"}] * 2),
         ("scenes/mixer.py", "= 0.999", "= 0.9", EVERY_MODEL, set()),
-        ("datasets/decoys.py", "= 64", "= 32", {"LOGX", "RAWX"}, set()),
+        ("datasets/decoys.py", "= 64", "= 32", {"LOGX", "RAWX"}, {"LOGX", "RAWX"}),
         ("source_code/versions.py", "LABELS = ", "LABELS = 1 + ", set(), EVERY_MODEL),
     ],
 )

@@ -12,7 +12,6 @@ from rawsed.datasets.dataset import Dataset
 from rawsed.detection.scores import Scores
 from rawsed.labels.recordings import Recordings, labelled_recordings
 from rawsed.models.registry import model_spec
-from rawsed.study.jobs import prepare
 from rawsed.study.launching import plan_study
 from rawsed.training.fit import FitOptions, fit
 from rawsed.training.observer import Observer
@@ -29,10 +28,12 @@ CPU = torch.device("cpu")
 def study(tmp_path_factory):
     """The stored study, with its recordings written again and prepared as its jobs did."""
     folder = with_released_study(tmp_path_factory.mktemp("released"))
-    train = write_recordings(folder / "train", 6)
-    test = write_recordings(folder / "test", 2, seed=1)
-    for name, files, part in (("train", train, "train"), ("validation", train, "validation"), ("test", test, None)):
-        prepare.run(folder / "sets" / name / "labels.tsv", *map(str, files), 24_000, part, seed=2021)
+    train = labelled_recordings(*write_recordings(folder / "train", 6), print)
+    test = labelled_recordings(*write_recordings(folder / "test", 2, seed=1), print)
+    held_out = list(Scores.load(old_file(folder, "LOGX-*/scores-*/validation.npz")).values)
+    sets = {"train": train.subset(sorted(train.paths.keys() - held_out)), "validation": train.subset(held_out)}
+    for name, recordings in (sets | {"test": test}).items():
+        recordings.converted(folder / "sets" / name, 24_000).save_tables(folder / "sets" / name)
     return folder
 
 

@@ -1,25 +1,30 @@
 import warnings
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import rawsed
 from rawsed.datasets.batch import Batch
 from rawsed.datasets.dataset import Dataset
 from rawsed.datasets.mixing import FreshScenes
 from rawsed.datasets.segments import Segments
-from rawsed.datasets.sizing import choose_frame, choose_sample_rate
+from rawsed.datasets.sizing import Example, choose_frame, choose_sample_rate
 from rawsed.labels.hold_out import hold_out
 from rawsed.labels.recordings import Recordings, labelled_recordings
-from rawsed.labels.table import event_table
+from rawsed.labels.table import event_table, join_tables
 from rawsed.models.registry import model_spec
 from rawsed.scenes.bank import BankSplit
+from rawsed.training.event_objective import rivalry, short_event_weights
 from rawsed.training.fit import FitOptions, fit
+from rawsed.training.length import STEADY_SHARE, steps_that_help
 from rawsed.training.loop import batch_loader
 from rawsed.training.objectives import cross_entropy
 from rawsed.training.observer import Observer
@@ -126,6 +131,23 @@ def test_frames_that_nobody_checked_add_no_loss(recordings):
     assert logits.grad[0].sign().T.tolist() == [[1, 1, 1, 1, 0, -1, -1, -1], [0, 0, 1, 1, 0, 0, 1, 1]]
 
 
+def test_a_short_events_frames_count_more_than_a_long_ones():
+    targets = torch.zeros(1, 200, 1)
+    targets[0, 20:23] = targets[0, 80:180] = 1
+    weights = short_event_weights(targets)[0, :, 0]
+    assert weights[[0, 19, 21, 130]].tolist() == pytest.approx([1, 1, (31 / 3) ** 0.5, 1])
+
+
+def test_a_present_class_competes_only_with_those_known_to_be_absent():
+    logits = torch.tensor([[[1.0, 2.0, 3.0, 0.5]]], requires_grad=True)
+    targets = torch.tensor([[[1.0, 0, 0, 0]]])
+    loss = rivalry(logits, Batch(None, targets, torch.tensor([[[1.0, 1, 0, 1]]])))
+    loss.backward()
+    assert 4 * loss.item() == pytest.approx(-logits[0, 0, [0, 1, 3]].log_softmax(0)[0].item())
+    assert logits.grad.sign().flatten().tolist() == [-1, 1, 0, 1]
+    assert rivalry(logits[..., :1], Batch(None, targets[..., :1], targets[..., :1])) == 0
+
+
 def test_timed_tagged_and_unlabelled_recordings_stay_apart_when_joined_and_stored(recordings, tmp_path):
     tagged = recordings.subset(["1.wav", "2.wav"]).with_only_tags({"1.wav": ["low"], "2.wav": []})
     joined = Recordings.join([recordings.subset(["0.wav"]), tagged, recordings.subset(["0.wav"]).without_labels()])
@@ -165,7 +187,8 @@ def test_memory_does_not_grow_with_the_audio(recordings):
     assert peak(10_000) - peak(100) < 10e6  # the audio of 10,000 scenes is 9.6 GB
 
 
-def test_validation_is_held_out_by_recording(recordings, tmp_path):
+def test_validation_is_held_out_by_recording(tmp_path):
+    recordings = labelled_recordings(*write_recordings(tmp_path, 10), print)
     copied = Recordings(
         recordings.paths | {"copy": recordings.paths["0.wav"]}, recordings.durations | {"copy": 6.0}, recordings.events
     )
@@ -173,7 +196,7 @@ def test_validation_is_held_out_by_recording(recordings, tmp_path):
         train, validation = hold_out(copied, tmp_path, seed, print)
         assert not set(train.paths.values()) & set(validation.paths.values())
         assert train.classes == validation.classes == recordings.classes
-        assert len(train.paths) + len(validation.paths) == 9 and len(validation.paths) <= 3
+        assert len(train.paths) + len(validation.paths) == 11 and len(validation.paths) <= 3
 
 
 def test_a_single_recording_is_split_in_time(recordings, tmp_path):
@@ -183,12 +206,20 @@ def test_a_single_recording_is_split_in_time(recordings, tmp_path):
     assert [*train.events.iloc[0, 1:3], *validation.events.iloc[0, 1:3]] == pytest.approx([4, 4.8, 0, 0.2])
 
 
+def test_each_of_a_few_recordings_is_trained_on_unless_that_loses_a_class(recordings, tmp_path):
+    train, validation = hold_out(recordings, tmp_path, 0, print)
+    assert train.paths.keys() == validation.paths.keys() == recordings.paths.keys()
+    late = replace(recordings, events=join_tables([recordings.events, event_table([("0.wav", 5.5, 5.9, "late")])]))
+    train, validation = hold_out(late, tmp_path, 0, print)
+    assert "late" in train.classes and not train.paths.keys() & validation.paths.keys()
+
+
 @pytest.mark.parametrize(
     ("native", "hertz", "seconds", "rate", "frame"),
     [
         (48_000, 500, 10, 24_000, 960),
-        (32_000, 4000, 0.048, 24_000, 192),
-        (384_000, 60_000, 0.005, 192_000, 160),
+        (32_000, 4000, 0.056, 24_000, 192),
+        (384_000, 60_000, 0.006, 192_000, 160),
         (8000, 500, 1, 8000, 320),
     ],
 )
@@ -196,5 +227,53 @@ def test_rate_and_frame_suit_the_sounds(tmp_path, native, hertz, seconds, rate, 
     time = np.arange(round(2 * seconds * native)) / native
     noise = np.random.default_rng(0).normal(0, 0.01, len(time))
     soundfile.write(tmp_path / "a.wav", noise + 0.3 * np.sin(2 * np.pi * hertz * time) * (time >= seconds), native)
-    examples = [[(tmp_path / "a.wav", seconds, 2 * seconds)]]
+    examples = [[Example(tmp_path / "a.wav", seconds, 2 * seconds)]]
     assert (choose_sample_rate(examples), choose_frame(examples, rate)) == (rate, frame)
+
+
+@pytest.mark.parametrize(
+    ("lengths", "milliseconds"), [([0.14, 0.14, 0.06], 20), ([5, 5, 0.03], 20), ([0, 0], 10), ([0.03, 0.7, 5], 20)]
+)
+def test_the_frame_follows_the_usual_class_and_still_fits_the_shortest(lengths, milliseconds):
+    assert choose_frame([[Example(Path(), 1.0, 1.0 + seconds)] for seconds in lengths], 32_000) == 32 * milliseconds
+
+
+def test_the_seed_does_not_choose_the_sample_rate(tmp_path):
+    time = np.arange(96_000) / 96_000
+    for number, hertz in enumerate([2000] * 5 + [40_000]):
+        soundfile.write(tmp_path / f"{number}.wav", 0.3 * np.sin(2 * np.pi * hertz * time) * (time > 0.5), 96_000)
+    paths = {path.name: path for path in tmp_path.iterdir()}
+    whole = Recordings(paths, dict.fromkeys(paths, 1.0), event_table((name, 0.5, 1.0, "x") for name in paths))
+    for held_out in paths:
+        dataset = Dataset(whole.subset(paths.keys() - {held_out}), whole.subset([held_out]))
+        assert choose_sample_rate(dataset.examples.values()) == 96_000
+
+
+@pytest.mark.parametrize(
+    ("losses", "steps"),
+    [
+        ([0.5] * 50, 1200),
+        ([0.5 * 0.9**epoch for epoch in range(20)] + [0.1] * 50, 6000),
+        ([0.5 * 0.1**epoch for epoch in range(30)], 1500),  # gains below 0.0001 are not worth waiting for
+        ([0.5 * 0.975**epoch for epoch in range(300)], 30_000),
+    ],
+)
+def test_an_open_training_lasts_three_times_as_long_as_it_gains(losses, steps):
+    assert steps_that_help(losses, 100) == steps
+
+
+@given(st.lists(st.floats(0, 1), max_size=80), st.integers(1, 2000))
+def test_an_open_length_only_grows_and_not_once_the_rate_has_begun_to_fall(losses, per_epoch):
+    lengths = [steps_that_help(losses[:epochs], per_epoch) for epochs in range(len(losses) + 1)]
+    for epochs, (before, after) in enumerate(pairwise(lengths), 1):
+        assert after == before or (after > before and epochs * per_epoch <= STEADY_SHARE * before)
+
+
+def test_an_open_training_stops_by_itself_and_resumes_to_the_same_end(recordings, tmp_path, monkeypatch):
+    monkeypatch.setattr("rawsed.training.length._FEWEST_STEPS", 12)
+    monkeypatch.setattr("rawsed.training.length._SMALLEST_GAIN", 0.9)
+    straight = trained(recordings, tmp_path / "straight", None)
+    with pytest.raises(KeyboardInterrupt):
+        trained(recordings, tmp_path / "crashed", None, Crash())
+    assert straight.history[-1]["steps"] == 12
+    assert same_weights(straight, trained(recordings, tmp_path / "crashed", None))

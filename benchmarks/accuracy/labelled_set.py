@@ -9,7 +9,7 @@ import pandas as pd
 
 import rawsed
 from benchmarks.accuracy.splits import Part
-from rawsed.evaluation.bootstrap import f1_samples
+from rawsed.evaluation.bootstrap import f1_samples, redrawn
 from rawsed.evaluation.f_scores import FScores
 from rawsed.evaluation.tolerances import Tolerances
 
@@ -46,9 +46,7 @@ class LabelledSet:
 
     def f1_samples(self, detections: pd.DataFrame, average: str, collar: float) -> list[float]:
         """The F1 in bootstrap resamples of the recordings."""
-        count = len(self.paths)
-        draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
-        weights = pd.DataFrame(draws, columns=list(self.paths))
+        weights = pd.DataFrame(redrawn(len(self.paths), RESAMPLES), columns=list(self.paths))
         sides = [(self.events, detections)]
         if average == "macro":
             sides = [

@@ -1,4 +1,4 @@
-"""The effects that Scaper asks of SoX, without SoX."""
+"""Effects on sounds: adding one to a scene, and those that Scaper asks of SoX, without SoX."""
 
 from functools import cache, lru_cache
 
@@ -18,6 +18,12 @@ _ALL_PASSES = (225, 341, 441, 556)
 _STEREO_SPREAD = 12
 _DAMPING = 0.35
 _WET_GAIN = 0.015
+
+
+def add_at(scene: np.ndarray, sound: np.ndarray, start: int, gain: float = 1.0) -> None:
+    """Add the part of `sound` that lies inside the scene when it begins at `start`, which may be negative."""
+    inside = sound[max(-start, 0) : max(len(scene) - start, 0)]
+    scene[max(start, 0) :][: len(inside)] += np.float32(gain) * inside
 
 
 def fade(samples: np.ndarray, length: int) -> np.ndarray:

@@ -80,7 +80,7 @@ def prune(yes: bool) -> None:
 @click.option("--frame", type=click.IntRange(8, 100_000), help="Samples per frame.  [default: to suit the data]")
 @click.option("--sample-rate", type=click.IntRange(1000, 1_000_000), help="In Hz.  [default: to suit the data]")
 @click.option("--width", type=click.IntRange(8, 1024), help="Channels of the body.  [default: the model's own]")
-@click.option("--epochs", type=click.IntRange(1), help="[default: enough for 4,000 steps]")
+@click.option("--epochs", type=click.IntRange(1), help="[default: until more would not help]")
 @click.option("--minutes", type=POSITIVE, help="Time for the whole command, instead of --epochs.")
 @click.option(
     "--settings",
@@ -127,6 +127,7 @@ def _prepare(threads: int | None) -> None:
     metavar="mix|each|N",
     help="Listen to the channels' mix, to each by itself, or to one, counted from 1.",
 )
+@click.option("--frequency-bounds", is_flag=True, help="Add low_hz and high_hz. Raven and Audacity always get them.")
 @click.option("--mixed-precision", is_flag=True, help="Use bfloat16 where the hardware has it: faster, less exact.")
 @shared.code
 @shared.device

@@ -30,11 +30,12 @@ class Estimate:
 def _from_scores(folder: Path, tables: list[Path], others: list[Path], threshold: float | None) -> Estimate:
     scores = read_scores(folder, tables)
     notes = [f"Files in {folder} that are not score tables, left out: {name_some(others)}"] if others else []
-    if threshold is None and (stored := find_rules(folder)):
-        rules = read_rules(stored, scores.classes)
-    else:
-        rules = [Rule(threshold or 0.5)] * len(scores.classes)
-        notes += [] if threshold else [f"There is no {rules_places(folder)[0]}, so F1 and error rate are at 0.5"]
+    stored = find_rules(folder)
+    rules = read_rules(stored, scores.classes) if stored else [Rule()] * len(scores.classes)
+    if threshold:
+        rules = [Rule(threshold, as_point=rule.as_point) for rule in rules]
+    elif not stored:
+        notes.append(f"There is no {rules_places(folder)[0]}, so F1 and error rate are at 0.5")
     decoder = Decoder(scores)
     names = list(scores.values)
     main = Labels(decoder.events(rules), names, notes=notes, implied_names=frozenset(names))

@@ -131,7 +131,9 @@ class Evaluation:
         durations = self._durations(reference, audio, estimate, matches)
         check_within_audio(reference.events, durations, self.reference)
         check_within_audio(main, durations, self.estimate)
-        if sweep:
+        if sweep and (reference.events.offset == reference.events.onset).all():
+            say("There is no PSDS: it needs events with lengths, and the reference has only points")
+        elif sweep:
             results |= _psds(reference.events, sweep, durations, say)
         elif self.durations:
             say("There is no PSDS: it needs a folder of scores, or of tables by threshold")

@@ -32,6 +32,13 @@ from rawsed.training.configuration import configure, encoder_setting, recipe_cla
 from rawsed.training.fit import FitOptions, fit
 from rawsed.training_log import training_log
 
+_VALIDATION_SCORES = (
+    "On the validation data that set the thresholds: "
+    "macro event F1 {event_f1_macro:.3f}, segment F1 {segment_f1_macro:.3f}\n"
+    "Over all its events, the F1 is {event_f1_micro:.2f}, "
+    "with a 95 % interval from {event_f1_micro_low:.2f} to {event_f1_micro_high:.2f}"
+)
+
 
 def _with_shorthands(settings: dict[str, Any], **shorthands: float | None) -> dict[str, Any]:
     """The settings, with those that have options of their own."""
@@ -116,7 +123,7 @@ def train(
         recipe: "augmented" or "thesis", instead of the model's own.
         frame, sample_rate: Samples per frame and per second. The defaults suit the data.
         width: The model's `channels`.
-        epochs, minutes: How long to train. The default is 4,000 steps.
+        epochs, minutes: How long to train. The default is for as long as the validation loss shows a gain.
         settings: Any others of the model or the recipe, such as `{"bands": 32, "batch_size": 16}`.
         seed: With `epochs`, the same seed gives the same detector.
         device, threads: Where to compute. The defaults are a usable GPU or else the CPU, and torch's threads.
@@ -171,6 +178,5 @@ def train(
             run.attach_bytes(name, content)
         shutil.rmtree(options.checkpoints.parent, ignore_errors=True)
     if fitted.metrics:
-        scores = "macro event F1 {event_f1_macro:.3f}, segment F1 {segment_f1_macro:.3f}".format(**fitted.metrics)
-        say(f"On the validation data that set the thresholds: {scores}")
+        say(_VALIDATION_SCORES.format(**fitted.metrics))
     return fitted.detector

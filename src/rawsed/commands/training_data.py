@@ -1,6 +1,7 @@
 """Gathering and checking what `rawsed train` learns from."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -37,14 +38,16 @@ def _check_classes(classes: list[str], source: Path, say: Say) -> None:
         say(f"Classes that differ only in letter case, kept apart: {name_some(alike)}")
 
 
-def _say_counts(unit: str, dataset: Dataset, held_out: dict[str, int], say: Say) -> None:
+def _say_counts(
+    unit: str, dataset: Dataset, trained_on: Mapping[str, int], held_out: Mapping[str, int], say: Say
+) -> None:
     rows = [
-        (name, len(own), held_out.get(name, 0), f"{np.median([one.offset - one.onset for one in own]):.3f}")
+        (name, trained_on[name], held_out.get(name, 0), f"{np.median([one.offset - one.onset for one in own]):.3f}")
         for name, own in dataset.examples.items()
     ]
     say(tabulate(rows, ["class", f"training {unit}", f"validation {unit}", "median seconds"], disable_numparse=True))
     if untuned := [name for name in dataset.classes if not held_out.get(name)]:
-        say(f"Nothing to validate on, so the threshold stays at 0.5: {name_some(untuned)}")
+        say(f"Nothing to validate on, so the threshold follows the other classes: {name_some(untuned)}")
 
 
 def _labelled_dataset(recordings: Recordings, labels: Path, scratch: Path, seed: int, say: Say) -> Dataset:
@@ -54,7 +57,8 @@ def _labelled_dataset(recordings: Recordings, labels: Path, scratch: Path, seed:
         raise InputError(f"{labels}: no event of {name_some(lost)} is left to train on; add more recordings")
     for split, part in (("Training", dataset.train), ("Validation", dataset.validation)):
         say(f"{split}: {len(part.paths)} recordings, {sum(part.durations.values()) / 60:.1f} minutes")
-    _say_counts("events", dataset, dataset.validation.events.event_label.value_counts().to_dict(), say)
+    trained_on, held_out = (Counter(part.events.event_label) for part in (dataset.train, dataset.validation))
+    _say_counts("events", dataset, trained_on, held_out, say)
     return dataset
 
 
@@ -66,7 +70,8 @@ def bank_dataset(bank: Path, say: Say) -> Dataset:
     for path in (path for split in (train, validation) for paths in split.targets.values() for path in paths):
         if not any(block.any() for block in read_blocks(path, audio_info(path).sample_rate)):
             raise InputError(f"{path}: is silent, so it cannot be an event")
-    _say_counts("sounds", dataset, {name: len(paths) for name, paths in validation.targets.items()}, say)
+    trained_on, held_out = ({name: len(own) for name, own in one.targets.items()} for one in (train, validation))
+    _say_counts("sounds", dataset, trained_on, held_out, say)
     return dataset
 
 

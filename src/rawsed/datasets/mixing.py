@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from torch.utils.data import Dataset
 
-from rawsed.audio.effects import fade
+from rawsed.audio.effects import add_at, fade
 from rawsed.audio.loudness import at_loudness
 from rawsed.audio.reading import audio_info, read_audio
 from rawsed.audio.writing import write_blocks
@@ -21,7 +21,6 @@ from rawsed.labels.table import Event, event_table
 from rawsed.models.spec import ModelSpec
 from rawsed.scenes.bank import BankSplit
 from rawsed.scenes.cleanup import Span, clean_events
-from rawsed.scenes.mixer import add_at
 from rawsed.scenes.recipe import SCENE_SECONDS
 
 _SCENES_PER_EPOCH = 400
@@ -85,7 +84,7 @@ class FreshScenes(Dataset[Batch]):
     def _plan_scene(self, random: np.random.Generator) -> Scene:
         roles = ["target"] * random.integers(0 if self.varied else 1, 6)
         if self.sources["non_target"] or self.varied:
-            roles += ["non_target"] * random.integers(4)
+            roles += ["non_target"] * random.integers(6 if self.varied else 4)
         if self.varied and random.random() < 0.25:  # steady noise as an event, or any long noise would be a target
             roles.append("background")
         background, *sounds = (self._choose(role, random) for role in ["background", *roles])

@@ -16,7 +16,9 @@ _FFT_SIZE = 256
 _WHOLE_RANGE_DB = 25  # below a class's peak
 _MAIN_RANGE_DB = 15
 _LONGEST_FRAME_SECONDS = 0.04
-_FRAMES_PER_SHORT_EVENT = 6
+_FRAMES_PER_USUAL_EVENT = 7
+_FRAMES_PER_SHORT_EVENT = 1.5
+_POINT_SECONDS = 0.07
 _FRAME_MULTIPLE = 32
 
 
@@ -26,6 +28,11 @@ class Example(NamedTuple):
     path: Path
     onset: float
     offset: float
+
+    @property
+    def seconds(self) -> float:
+        """How long it is taken to sound."""
+        return self.offset - self.onset or _POINT_SECONDS
 
 
 def _spectrum(path: Path, rate: int, start: float, seconds: float) -> np.ndarray:
@@ -40,8 +47,9 @@ def _some(examples: list[Example]) -> list[Example]:
 def _band(examples: list[Example], rate: int, range_db: float) -> Band:
     """Where a class is within `range_db` of its peak, after the sound just before each event is taken off."""
     power = np.zeros(_FFT_SIZE // 2 + 1)
-    for path, onset, offset in _some(examples):
-        seconds = min(offset - onset, 2.0)
+    for example in _some(examples):
+        path, onset, _ = example
+        seconds = min(example.seconds, 2.0)
         before = _spectrum(path, rate, onset - seconds, seconds) if onset >= seconds else 0
         excess = np.maximum(_spectrum(path, rate, onset, seconds) - 2 * before, 0)
         power += excess / max(excess.max(), 1e-30)
@@ -65,7 +73,8 @@ def choose_sample_rate(examples_by_class: Collection[list[Example]]) -> int:
 
 
 def choose_frame(examples_by_class: Iterable[list[Example]], sample_rate: int) -> int:
-    """Samples per frame: six frames to the median event of the shortest class, and at most 40 ms."""
-    shortest = min(float(np.median([offset - onset for _, onset, offset in one])) for one in examples_by_class)
-    samples = min(shortest / _FRAMES_PER_SHORT_EVENT, _LONGEST_FRAME_SECONDS) * sample_rate
+    """Samples per frame: seven frames to an event of the median class, 1.5 to the shortest's, and at most 40 ms."""
+    lengths = [np.median([example.seconds for example in own]) for own in examples_by_class]
+    usual = float(np.median(lengths)) / _FRAMES_PER_USUAL_EVENT
+    samples = min(usual, float(min(lengths)) / _FRAMES_PER_SHORT_EVENT, _LONGEST_FRAME_SECONDS) * sample_rate
     return max(round(samples / _FRAME_MULTIPLE), 2) * _FRAME_MULTIPLE

@@ -9,6 +9,10 @@ from rawsed.labels.recordings import Recordings
 from rawsed.labels.table import EVERY_CLASS
 from rawsed.models.spec import ModelSpec
 
+POINT_FRAMES = 3  # a point is learned as an event of this length around it
+_GAP_SHARE = 0.2  # of the earlier event
+_WIDEST_GAP_FRAMES = 2
+
 
 def event_spans(events: pd.DataFrame, classes: Sequence[str], sample_rate: int) -> np.ndarray:
     """A span for each event of a listed class."""
@@ -26,18 +30,32 @@ def frame_targets(spans: np.ndarray, start: int, frames: int, hop: int, classes:
     return targets
 
 
+def targets_and_mask(
+    events: np.ndarray, unchecked: np.ndarray, start: int, frames: int, spec: ModelSpec
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the spans of events and of unchecked stretches. An event counts even inside such a stretch."""
+    targets = frame_targets(events, start, frames, spec.frame, spec.classes)
+    unknown = frame_targets(unchecked, start, frames, spec.frame, spec.classes + 1)
+    checked = 1 - np.maximum(unknown[:, :-1], unknown[:, -1:])
+    return targets, np.maximum(checked, targets)
+
+
 def narrowed(spans: np.ndarray, hop: int) -> np.ndarray:
     """Spans whose targets are the frames with their centre inside the event, and always at least one frame.
 
-    Events of one class that are less than a frame apart keep a frame between them, so that they can be counted.
+    An event that another of its class follows closely ends early, so that a gap is left by which both can be counted.
     """
     firsts, ends, classes = spans[np.lexsort((spans[:, 0], spans[:, 2]))].T
-    gaps = firsts[1:] - ends[:-1]
-    shaved = np.where((np.diff(classes) == 0) & (gaps >= 0), np.maximum(hop - gaps + 1, 0) // 2, 0)
     middles = (firsts + ends) // 2
-    firsts[1:] += shaved
-    ends[:-1] -= shaved
+    gaps = np.clip(_GAP_SHARE * (ends - firsts)[:-1], hop, _WIDEST_GAP_FRAMES * hop).astype(np.int64)
+    is_followed = (np.diff(classes) == 0) & (np.abs(firsts[1:] - ends[:-1]) < gaps)
+    ends[:-1] = np.where(is_followed, np.minimum(ends[:-1], firsts[1:] - gaps), ends[:-1])
     return np.column_stack([np.minimum(firsts + hop // 2, middles), np.maximum(ends - hop // 2, middles + 1), classes])
+
+
+def _with_points_widened(events: pd.DataFrame, seconds: float) -> pd.DataFrame:
+    reach = seconds / 2 * (events.offset == events.onset)
+    return events.assign(onset=events.onset - reach, offset=events.offset + reach)
 
 
 def _spans_by_recording(
@@ -56,12 +74,10 @@ class FrameLabels:
         self.spec = spec
         rate = spec.sample_rate
         self.lengths = [max(round(recordings.durations[name] * rate), 1) for name in recordings.paths]
-        self.events = _spans_by_recording(recordings.events, recordings.paths, classes, rate)
+        events = _with_points_widened(recordings.events, POINT_FRAMES * spec.frame / rate)
+        self.events = _spans_by_recording(events, recordings.paths, classes, rate)
         self.unchecked = _spans_by_recording(recordings.unchecked, recordings.paths, [*classes, EVERY_CLASS], rate)
 
     def of(self, recording: int, start: int, frames: int) -> tuple[np.ndarray, np.ndarray]:
-        """The targets and the mask from sample `start` on. An event counts even inside an unchecked stretch."""
-        targets = frame_targets(self.events[recording], start, frames, self.spec.frame, self.spec.classes)
-        unchecked = frame_targets(self.unchecked[recording], start, frames, self.spec.frame, self.spec.classes + 1)
-        checked = 1 - np.maximum(unchecked[:, :-1], unchecked[:, -1:])
-        return targets, np.maximum(checked, targets)
+        """The targets and the mask from sample `start` on."""
+        return targets_and_mask(self.events[recording], self.unchecked[recording], start, frames, self.spec)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
-from rawsed.scenes.mixer import add_at
+from rawsed.audio.effects import add_at
 
 _SPEED_OCTAVES = 0.25
 _EQUALISER_DB = 5.0

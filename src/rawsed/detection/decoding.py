@@ -32,6 +32,7 @@ class Rule:
     low_threshold: float | None = None  # and extends both ways while the score stays at or above this one
     min_gap: float = 0.0  # shorter gaps, in seconds, are filled
     min_length: float = 0.0  # shorter events are dropped
+    as_point: bool = False  # what is left is reported as the instant at its middle
 
     @property
     def floor(self) -> float:
@@ -87,6 +88,8 @@ class Timeline:
         ends = np.floor(self.durations[recordings, None] * 1e6 + 1e-3) / 1e6  # still inside when written to six places
         times = np.minimum(np.round(frames * self.hop, 6), ends)
         long_enough = times[:, 1] - times[:, 0] >= max(rule.min_length - _ROUNDING, _ROUNDING)
+        if rule.as_point:
+            times[:] = np.round(times.mean(1, keepdims=True), 6)
         return np.column_stack([recordings, times, runs[:, _PEAK]])[long_enough]
 
     def found(self, runs: Sequence[np.ndarray], rules: Sequence[Rule]) -> list[Found]:

@@ -19,7 +19,7 @@ from rawsed.models.devices import choose_device
 from rawsed.models.registry import BUILT_IN, build, find_model, model_spec
 from rawsed.models.spec import SIZES, ModelSpec
 
-FORMAT_VERSION = 2  # version 1 has no encoder
+FORMAT_VERSION = 2  # version 1 has no encoder, and no `as_point` in its rules
 _ENCODER_PREFIX = "encoder."
 _DAMAGE = (SafetensorError, KeyError, TypeError, AttributeError, RuntimeError, json.JSONDecodeError, UnicodeDecodeError)
 

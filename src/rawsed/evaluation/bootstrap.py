@@ -11,10 +11,14 @@ from rawsed.evaluation.intersection import Reference
 from rawsed.evaluation.psds import SCENARIOS, Sweep, psds
 
 
+def redrawn(clips: int, count: int) -> np.ndarray:
+    """How often each clip is drawn, in each of `count` resamples."""
+    return np.random.default_rng(0).multinomial(clips, np.full(clips, 1 / clips), count)
+
+
 def resamples(reference: Reference, count: int) -> pd.DataFrame:
     """How often each clip is drawn, one row for each resample that holds an event."""
-    clips = len(reference.names)
-    weights = np.random.default_rng(0).multinomial(clips, np.full(clips, 1 / clips), count)
+    weights = redrawn(len(reference.names), count)
     has_events = [reference.events.by_class(one).any() for one in weights]
     return pd.DataFrame(weights[has_events], columns=reference.names)
 

@@ -15,6 +15,8 @@ from rawsed.labels.recordings import Recordings
 _SHARE = 0.15
 _MOST_SHARE = 0.4
 _MOST_OF_A_CLASS = 0.5
+_FEWEST_TO_SPARE_ONE = 10  # with fewer recordings, each may be the only one of its kind
+_PARTS_IN_TIME = ((0.0, 0.8), (0.8, 1.0))
 
 
 def _shuffled_groups(recordings: Recordings, seed: int) -> list[list[str]]:
@@ -53,13 +55,14 @@ def _choose(amounts: np.ndarray) -> np.ndarray:
 def hold_out(recordings: Recordings, scratch: Path, seed: int, say: Say) -> tuple[Recordings, Recordings]:
     """Split off about 15 % for validation, with every class on both sides where that is possible.
 
-    Copies of one file stay together. If no recording can be spared, the end of each is held out instead, and
-    the two parts are written to `scratch`.
+    Copies of one file stay together. If there are few recordings or none can be spared, the end of each is held out
+    instead, and the two parts are written to `scratch`.
     """
     groups = _shuffled_groups(recordings, seed)
     amounts = _amounts(recordings, groups)
     held = _choose(amounts)
-    if not amounts[held, :-1].any():
+    is_better_in_time = len(groups) < _FEWEST_TO_SPARE_ONE and _can_split_in_time(recordings)
+    if is_better_in_time or not amounts[held, :-1].any():
         say("Too few recordings to hold any out, so the last fifth of each is the validation data")
         return _split_in_time(recordings, scratch)
     validation = {name for index in np.flatnonzero(held) for name in groups[index]}
@@ -70,12 +73,19 @@ def _between(events: pd.DataFrame, durations: dict[str, float], first: float, la
     """The parts of the events between two shares of their recording, timed from the first."""
     lengths = events.filename.map(durations).astype(float)
     times = {edge: events[edge].clip(first * lengths, last * lengths) - first * lengths for edge in ("onset", "offset")}
-    return events.assign(**times)[times["offset"] > times["onset"]].reset_index(drop=True)
+    is_point_inside = (events.offset == events.onset) & events.onset.between(first * lengths, last * lengths, "left")
+    return events.assign(**times)[(times["offset"] > times["onset"]) | is_point_inside].reset_index(drop=True)
+
+
+def _can_split_in_time(recordings: Recordings) -> bool:
+    """Whether that leaves every class to train on, and some event to validate on."""
+    train, validation = (_between(recordings.events, recordings.durations, *part) for part in _PARTS_IN_TIME)
+    return set(train.event_label) == set(recordings.classes) and not validation.empty
 
 
 def _split_in_time(recordings: Recordings, scratch: Path) -> tuple[Recordings, Recordings]:
     parts = []
-    for side, (first, last) in enumerate(((0.0, 0.8), (0.8, 1.0))):
+    for side, (first, last) in enumerate(_PARTS_IN_TIME):
         paths = {name: scratch / str(side) / f"{index}.wav" for index, name in enumerate(recordings.paths)}
         for name, source in recordings.paths.items():
             info = audio_info(source)

@@ -15,7 +15,7 @@ from rawsed.labels.lists import read_durations
 from rawsed.labels.options import ReadOptions
 from rawsed.labels.pairing import pair_names
 from rawsed.labels.reading import read_labels
-from rawsed.labels.table import COLUMNS, EVERY_CLASS, UNNAMED_CLASS, Labels, event_table, join_tables
+from rawsed.labels.table import COLUMNS, EVERY_CLASS, UNNAMED_CLASS, Labels, event_table, join_tables, point_classes
 from rawsed.labels.tags import Tags, read_tags, write_tags
 from rawsed.labels.writing import write_durations, write_table
 
@@ -148,14 +148,16 @@ def labels_for(audio: Path, paths: Mapping[str, Path], source: Path, options: Re
 
 
 def _inside_audio(events: pd.DataFrame, durations: Mapping[str, float], source: Path, say: Say) -> pd.DataFrame:
-    """Cut events at their recording's end, and leave out those that then have no length."""
+    """Cut events at their recording's end. One with no length is kept only if its class is one of points."""
     ends = events.filename.map(durations).astype(float)
-    if len(events) and (events.offset == events.onset).all():
-        raise InputError(f"{source}: its {len(events)} events were read as points; training needs events with lengths")
+    if points := point_classes(events):
+        say(f"Classes of points, which are learned and reported as onsets alone: {name_some(points)}")
+    is_point = events.event_label.isin(points)
+    events = events.assign(offset=events.offset.mask(is_point, events.onset))
     if (late := events.offset > ends + 0.001).any():
         say(f"Events past the end, cut there: {late.sum()} (in {name_some(events.filename[late].unique())})")
     events = events.assign(offset=events.offset.clip(upper=ends))
-    if (empty := events.offset <= events.onset).any():
+    if (empty := (events.offset < events.onset) | ((events.offset == events.onset) & ~is_point)).any():
         say(f"Events with no length inside their audio, left out: {empty.sum()}")
     return events[~empty].reset_index(drop=True)
 

@@ -82,3 +82,9 @@ def long_classes(events: pd.DataFrame) -> list[str]:
     """The classes whose median event lasts at least 2.5 s. On DESED's test set these are both papers' five."""
     lengths = (events.offset - events.onset).groupby(events.event_label).median()
     return sorted(lengths.index[lengths >= _LONG_SECONDS])
+
+
+def point_classes(events: pd.DataFrame) -> list[str]:
+    """The classes most of whose events have no length."""
+    shares = (events.offset == events.onset).groupby(events.event_label).mean()
+    return list(shares.index[shares > 0.5])

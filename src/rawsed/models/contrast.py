@@ -89,7 +89,7 @@ class GruHead(nn.Module):
         self.dropout = Dropout(spec.settings.dropout)
         self.gru = Gru(features, spec.settings.units)
         self.dense = nn.Linear(2 * spec.settings.units + features, spec.classes)
-        nn.init.constant_(self.dense.bias, -2.0)  # most frames hold no given class
+        nn.init.constant_(self.dense.bias, -4.0)  # most frames hold no given class
 
     def forward(self, steps: Tensor) -> Tensor:
         steps = self.dropout(steps)

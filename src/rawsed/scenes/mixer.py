@@ -5,18 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from rawsed.audio.effects import add_reverb, fade, shift_pitch
+from rawsed.audio.effects import add_at, add_reverb, fade, shift_pitch
 from rawsed.audio.loudness import at_loudness
 from rawsed.errors import InputError
 from rawsed.scenes.sources import excerpt
 
 _HIGHEST_PEAK = 0.999
-
-
-def add_at(scene: np.ndarray, sound: np.ndarray, start: int, gain: float = 1.0) -> None:
-    """Add the part of `sound` that lies inside the scene when it begins at `start`, which may be negative."""
-    inside = sound[max(-start, 0) : max(len(scene) - start, 0)]
-    scene[max(start, 0) :][: len(inside)] += np.float32(gain) * inside
 
 
 def render(jam: Any) -> np.ndarray:

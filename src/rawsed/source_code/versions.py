@@ -4,13 +4,13 @@ Raise a version when its code gives another result for input that it took before
 """
 
 DATA = 1  # reading and writing audio and the study's own tables
-LABELS = 1  # reading the user's label files, and holding out validation recordings
-FIT = 1  # the training loop, and the tuning of the post-processing
+LABELS = 2  # reading the user's label files, and holding out validation recordings
+FIT = 2  # the training loop, and the tuning of the post-processing
 
 # Paths in the package. Their source is in no key, and their imports are not followed.
 DATA_CODE = ("audio/reading.py", "audio/writing.py", "labels")
 FIT_CODE = (
-    *(f"training/{name}.py" for name in ("checkpoint", "configuration", "fit", "loop", "observer", "recipe")),
+    *(f"training/{name}.py" for name in ("checkpoint", "configuration", "fit", "length", "loop", "observer", "recipe")),
     *(f"datasets/{name}.py" for name in ("batch", "dataset", "sizing")),
     *(f"models/{name}.py" for name in ("registry", "spec", "starting", "user_code")),
     "detection",

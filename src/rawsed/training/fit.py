@@ -2,22 +2,22 @@
 
 import tempfile
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from rawsed.datasets.dataset import Dataset
-from rawsed.datasets.sizing import class_bands
-from rawsed.detection.decoding import Decoder
+from rawsed.detection.decoding import Decoder, Rule
 from rawsed.detection.detector import Detector
 from rawsed.errors import InputError
 from rawsed.evaluation.f_scores import FScores
 from rawsed.evaluation.tolerances import Tolerances
 from rawsed.evaluation.tuning import tune
+from rawsed.evaluation.uncertainty import f1_interval
 from rawsed.evaluation.variants import variant_rules
-from rawsed.labels.table import long_classes
+from rawsed.labels.table import long_classes, point_classes
 from rawsed.models.spec import ModelSpec
 from rawsed.models.starting import check_output, untrained
 from rawsed.runtime import training_arithmetic
@@ -68,11 +68,14 @@ def _tune(detector: Detector, dataset: Dataset, method: str) -> dict[str, float]
         return {}
     scores = detector.score_recordings(dataset.validation)
     if method == "double_threshold":
-        detector.rules = variant_rules(scores, events, True, long_classes(dataset.train.events))
+        rules = variant_rules(scores, events, True, long_classes(dataset.train.events))
+        detector.rules = [replace(new, as_point=old.as_point) for new, old in zip(rules, detector.rules, strict=True)]
     else:
-        detector.smoothing, detector.rules = tune(scores, events)
+        detector.smoothing, detector.rules = tune(scores, events, dataset.events, detector.rules)
     detections = Decoder(detector.smoothing.of(scores)).events(detector.rules)
-    return FScores(events, detections, Tolerances()).summary()
+    f_scores = FScores(events, detections, Tolerances())
+    low, high = f1_interval(f_scores)
+    return f_scores.summary() | {"event_f1_micro_low": low, "event_f1_micro_high": high}
 
 
 def fit(spec: ModelSpec, dataset: Dataset, recipe: Recipe, options: FitOptions, observer: Observer) -> Fitted:
@@ -82,8 +85,10 @@ def fit(spec: ModelSpec, dataset: Dataset, recipe: Recipe, options: FitOptions, 
         network = (start.network if start else untrained(spec, options.seed)).to(options.device)
         check_output(network)
         detector = Detector.untuned(network, dataset.classes)
-        detector.bands = class_bands(dataset.examples, spec.sample_rate)
+        points = point_classes(dataset.events)
+        detector.rules = [Rule(as_point=name in points) for name in dataset.classes]
         dataset = dataset.ready_for(spec, Path(scratch), options.seed, fixed_scenes=not recipe.mixes_scenes)
+        detector.bands = dataset.bands
         detector.noise_level = start.noise_level if start else recipe.noise_level(dataset, spec.sample_rate)
         deadline = recipe.minutes and options.started + 60 * recipe.minutes - _seconds_to_tune(detector, dataset)
         stages = {}

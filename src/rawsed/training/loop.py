@@ -16,10 +16,10 @@ from rawsed.errors import InputError
 from rawsed.models.dispatch import precision
 from rawsed.runtime import describe_setup
 from rawsed.training.checkpoint import Progress, load_checkpoint, save_checkpoint
+from rawsed.training.length import steps_that_help
 from rawsed.training.objectives import Objective
 from rawsed.training.observer import Observer, Record
 
-_USUAL_STEPS = 4000
 _WORKING_AHEAD = {"num_workers": 1, "persistent_workers": True, "multiprocessing_context": "fork", "pin_memory": True}
 
 
@@ -36,7 +36,7 @@ class Training:
     plan_epoch: Callable[[np.random.Generator], list[Any]]  # a plan for each of an epoch's batches
     validate: Callable[[], Record]
     seed: int
-    epochs: int | None  # None is enough for 4,000 steps
+    epochs: int | None  # None goes on while it helps
     schedule: Callable[[float], float] | None = None  # the learning rate by the share of training that is done
     stage: int | None = None
     time_share: float = 1.0  # of the time that is left, if training is timed
@@ -58,7 +58,7 @@ class Training:
         for epoch in range(1, len(progress.history) + 1):  # a bank's plans reuse sounds of earlier ones
             self._begin_epoch(epoch)
         plans = self._begin_epoch(len(progress.history) + 1)
-        steps = len(plans) * (self.epochs or math.ceil(_USUAL_STEPS / len(plans)))
+        steps = self._length(progress.history, len(plans))
         started = time.monotonic() - progress.share_done * (seconds or 0)
 
         def share_done() -> float:
@@ -72,13 +72,20 @@ class Training:
         while not progress.history or share_done() < 1:
             record = self._train_epoch(loader, progress, share_done, observer, mixed)
             self.objective.eval()
-            progress.add_epoch(record | self.validate(), share_done(), setup)
+            record |= self.validate()
+            steps = self._length([*progress.history, record], len(plans))
+            progress.add_epoch(record, share_done(), setup)
             save_checkpoint(checkpoint, self.objective, self.optimiser, progress)
             observer.epoch_done(progress.history)
             plans[:] = self._begin_epoch(len(progress.history) + 1)
         self.objective.eval().finish()
         observer.training_ended()
         return progress
+
+    def _length(self, history: list[Record], steps_per_epoch: int) -> int:
+        if self.epochs:
+            return self.epochs * steps_per_epoch
+        return steps_that_help([record["validation_loss"] for record in history], steps_per_epoch)
 
     def _begin_epoch(self, epoch: int) -> list[Any]:
         """Seed torch for the epoch, and plan its batches."""
@@ -112,7 +119,8 @@ class Training:
         mean = torch.stack(losses).mean().item()
         if not math.isfinite(mean):
             raise InputError(f"the training loss became {mean} in epoch {epoch}; lower the learning rate")
-        return {"epoch": epoch, "train_loss": mean, "train_seconds": time.monotonic() - started}
+        seconds = time.monotonic() - started
+        return {"epoch": epoch, "steps": progress.steps, "train_loss": mean, "train_seconds": seconds}
 
 
 def batch_loader(examples: Dataset[Batch], plans: list[Any], for_gpu: bool = False) -> DataLoader:

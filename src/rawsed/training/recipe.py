@@ -19,7 +19,7 @@ class Recipe(BaseModel):
     mixes_scenes: ClassVar[bool] = False  # whether a bank gives it new scenes for every batch, or a fixed set
     takes_clips: ClassVar[bool] = False  # whether it learns from tagged and unlabelled clips
 
-    epochs: Count | None = None  # None is enough for 4,000 steps
+    epochs: Count | None = None  # None goes on while the validation loss falls
     minutes: Positive | None = None  # instead of the epochs
     steps_per_epoch: Count | None = None  # None is one pass over the data
     batch_size: BatchSize

@@ -1,5 +1,6 @@
 """Check the user's recordings and convert them to the study's rate."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from rawsed.audio.reading import audio_by_name
@@ -24,7 +25,12 @@ def _labelled(audio: Path, labels: Path) -> Recordings:
         raise InputError(_with_hint(str(error))) from error
     if recordings.events.empty:
         raise InputError(f"{labels}: holds no events")
-    return recordings
+    events = recordings.events[recordings.events.offset > recordings.events.onset]
+    if events.empty:
+        raise InputError(f"{labels}: its events were read as points; the study's PSDS needs events with lengths")
+    if points := len(recordings.events) - len(events):
+        print(f"Points, left out because the study's PSDS needs events with lengths: {points}")
+    return replace(recordings, events=events)
 
 
 def _read(audio: Path, labels: Path | None, part: str | None) -> Recordings:
