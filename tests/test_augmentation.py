@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import soundfile
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,3 +106,14 @@ def test_events_whose_band_is_cut_away_add_no_loss(tmp_path):
     is_masked = batch.mask == 0
     assert batch.mask.dtype == np.float32 and batch.targets[is_masked].all() and not is_masked[:, :, 0].any()
     assert 0.2 < is_masked.any((1, 2)).mean() < 0.6
+
+
+def test_silent_and_tiny_recordings_give_no_events_that_cannot_be_heard(tmp_path):
+    audio, labels = write_recordings(tmp_path, 1)
+    soundfile.write(audio / "silent.wav", np.zeros(20 * RATE), RATE)
+    soundfile.write(audio / "tiny.wav", np.zeros(1), RATE)
+    labels.write_text(labels.read_text() + "silent.wav\t\t\t\ntiny.wav\t\t\t\n")
+    excerpts = Excerpts(labelled_recordings(audio, labels, print), list(TONES), model_spec("LOGX", 2, RATE, frame=320))
+    batch = excerpts[excerpts.plan(np.random.default_rng(0), 40)]
+    has_events = batch.targets.any((1, 2))
+    assert not has_events.all() and batch.inputs[has_events].std(1).min() > 1e-3

@@ -20,8 +20,10 @@ _SHARE_AT_EVENTS = 0.5
 _SHARE_RESAMPLED = 0.5
 _SPEED_OCTAVES = 0.12
 _SHARE_LOOPED = 0.9  # of the recordings that are shorter than a segment. The others are followed by silence
+_MOST_LOOPS = 100
 _SHARE_MIXED = 0.5
 _MIXED_DB = (-15.0, 0.0)  # against the first excerpt
+_SILENCE = 1e-6  # RMS
 _SHARE_WITH_DECOY = 0.25
 _DECOY_DB = (-15.0, 5.0)
 
@@ -83,7 +85,7 @@ class Excerpts(Dataset[Batch]):
         start = int(np.clip(inside - random.integers(needed), 0, max(length - needed, 0)))
         heard = read_audio(self.segments.paths[recording], rate, start / rate, needed / rate)
         starts = [start]
-        if length < needed and random.random() < _SHARE_LOOPED:
+        if needed / _MOST_LOOPS < length < needed and random.random() < _SHARE_LOOPED:
             turn = int(random.integers(length))
             starts = list(range(turn, -needed, -length))
             heard = np.resize(np.roll(heard, -turn), needed)
@@ -97,7 +99,7 @@ class Excerpts(Dataset[Batch]):
         random = np.random.default_rng(seed)
         samples, events, unchecked = self._excerpt(random)
         level = _rms(samples)
-        if random.random() < _SHARE_MIXED:
+        if random.random() < _SHARE_MIXED and level > _SILENCE:  # or the other's events would be scaled away
             other = self._excerpt(random)
             add_at(samples, other.samples, 0, 10 ** (random.uniform(*_MIXED_DB) / 20) * level / _rms(other.samples))
             events = np.concatenate([events, other.events])

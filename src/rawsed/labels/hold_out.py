@@ -16,6 +16,7 @@ _SHARE = 0.15
 _MOST_SHARE = 0.4
 _MOST_OF_A_CLASS = 0.5
 _FEWEST_TO_SPARE_ONE = 10  # with fewer recordings, each may be the only one of its kind
+_SMALL_SET_SECONDS = 3600
 _PARTS_IN_TIME = ((0.0, 0.8), (0.8, 1.0))
 
 
@@ -55,14 +56,14 @@ def _choose(amounts: np.ndarray) -> np.ndarray:
 def hold_out(recordings: Recordings, scratch: Path, seed: int, say: Say) -> tuple[Recordings, Recordings]:
     """Split off about 15 % for validation, with every class on both sides where that is possible.
 
-    Copies of one file stay together. If there are few recordings or none can be spared, the end of each is held out
+    Copies of one file stay together. If the set is small or no recording can be spared, the end of each is held out
     instead, and the two parts are written to `scratch`.
     """
     groups = _shuffled_groups(recordings, seed)
     amounts = _amounts(recordings, groups)
     held = _choose(amounts)
-    is_better_in_time = len(groups) < _FEWEST_TO_SPARE_ONE and _can_split_in_time(recordings)
-    if is_better_in_time or not amounts[held, :-1].any():
+    is_small = len(groups) < _FEWEST_TO_SPARE_ONE and sum(recordings.durations.values()) < _SMALL_SET_SECONDS
+    if (is_small and _can_split_in_time(recordings)) or not amounts[held, :-1].any():
         say("Too few recordings to hold any out, so the last fifth of each is the validation data")
         return _split_in_time(recordings, scratch)
     validation = {name for index in np.flatnonzero(held) for name in groups[index]}
