@@ -250,16 +250,22 @@ def test_the_seed_does_not_choose_the_sample_rate(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("losses", "steps"),
+    ("losses", "fewest", "most"),
     [
-        ([0.5] * 50, 1200),
-        ([0.5 * 0.9**epoch for epoch in range(20)] + [0.1] * 50, 6000),
-        ([0.5 * 0.1**epoch for epoch in range(30)], 1500),  # gains below 0.0001 are not worth waiting for
-        ([0.5 * 0.975**epoch for epoch in range(300)], 30_000),
+        ([0.5] * 50, 1200, 1200),
+        ([0.5 * 0.9 ** min(epoch, 10) for epoch in range(200)], 3000, 9000),
+        ([0.5 * 0.1**epoch for epoch in range(30)], 1200, 1500),  # gains below 0.0001 are not worth waiting for
+        ([0.5 * 0.975**epoch for epoch in range(200)], 20_000, 20_000),
     ],
 )
-def test_an_open_training_lasts_three_times_as_long_as_it_gains(losses, steps):
-    assert steps_that_help(losses, 100) == steps
+def test_an_open_training_lasts_a_few_times_as_long_as_it_gains(losses, fewest, most):
+    assert fewest <= steps_that_help(losses, 100) <= most
+
+
+def test_one_lucky_epoch_does_not_end_a_training_that_still_gains():
+    losses = [0.5 * 0.95**epoch for epoch in range(200)]
+    losses[5] *= 0.7
+    assert steps_that_help(losses, 100) == 20_000
 
 
 @given(st.lists(st.floats(0, 1), max_size=80), st.integers(1, 2000))
