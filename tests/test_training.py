@@ -232,9 +232,9 @@ def test_rate_and_frame_suit_the_sounds(tmp_path, native, hertz, seconds, rate, 
 
 
 @pytest.mark.parametrize(
-    ("lengths", "milliseconds"), [([0.14, 0.14, 0.06], 20), ([5, 5, 0.03], 20), ([0, 0], 10), ([0.03, 0.7, 5], 20)]
+    ("lengths", "milliseconds"), [([0.14, 0.14, 0.042], 6), ([2.56, 0.03], 10), ([60, 0.03], 20), ([0, 0], 10)]
 )
-def test_the_frame_follows_the_usual_class_and_still_fits_the_shortest(lengths, milliseconds):
+def test_the_frame_fits_the_shortest_class_and_gives_the_longest_its_context(lengths, milliseconds):
     assert choose_frame([[Example(Path(), 1.0, 1.0 + seconds)] for seconds in lengths], 32_000) == 32 * milliseconds
 
 

@@ -16,8 +16,9 @@ _FFT_SIZE = 256
 _WHOLE_RANGE_DB = 25  # below a class's peak
 _MAIN_RANGE_DB = 15
 _LONGEST_FRAME_SECONDS = 0.04
-_FRAMES_PER_USUAL_EVENT = 7
-_FRAMES_PER_SHORT_EVENT = 1.5
+_FRAMES_PER_SHORT_EVENT = 7
+_FRAMES_PER_LONG_EVENT = 256
+_FEWEST_FRAMES_PER_EVENT = 1.5
 _POINT_SECONDS = 0.07
 _FRAME_MULTIPLE = 32
 
@@ -73,8 +74,13 @@ def choose_sample_rate(examples_by_class: Collection[list[Example]]) -> int:
 
 
 def choose_frame(examples_by_class: Iterable[list[Example]], sample_rate: int) -> int:
-    """Samples per frame: seven frames to an event of the median class, 1.5 to the shortest's, and at most 40 ms."""
-    lengths = [np.median([example.seconds for example in own]) for own in examples_by_class]
-    usual = float(np.median(lengths)) / _FRAMES_PER_USUAL_EVENT
-    samples = min(usual, float(min(lengths)) / _FRAMES_PER_SHORT_EVENT, _LONGEST_FRAME_SECONDS) * sample_rate
+    """Samples per frame: seven frames to the shortest class's median event, and at most 40 ms.
+
+    Frames are lengthened so that a segment holds the longest class's, but the shortest keeps one and a half.
+    """
+    lengths = [float(np.median([example.seconds for example in own])) for own in examples_by_class]
+    finest = min(lengths) / _FRAMES_PER_SHORT_EVENT
+    coarsest = min(lengths) / _FEWEST_FRAMES_PER_EVENT
+    seconds = max(finest, max(lengths) / _FRAMES_PER_LONG_EVENT)
+    samples = min(seconds, coarsest, _LONGEST_FRAME_SECONDS) * sample_rate
     return max(round(samples / _FRAME_MULTIPLE), 2) * _FRAME_MULTIPLE
