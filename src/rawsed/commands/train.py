@@ -15,14 +15,13 @@ from rawsed.datasets.dataset import Dataset
 from rawsed.datasets.sizing import choose_frame, choose_sample_rate
 from rawsed.detection.detector import Detector
 from rawsed.detection.model_file import model_bytes
-from rawsed.encoders.reading import encoder_files
 from rawsed.errors import OptionError, Say, to_stderr
 from rawsed.files import AnyPath, digest, stamp_of
 from rawsed.labels.options import read_options
 from rawsed.mlflow_runs import Experiment, TrackedRun, can_log_in
 from rawsed.models.devices import choose_device
 from rawsed.models.registry import Model, find_model, model_spec
-from rawsed.models.spec import ModelSpec
+from rawsed.models.spec import EncoderSpec, ModelSpec
 from rawsed.models.user_code import import_code
 from rawsed.outputs import Outputs, is_stream
 from rawsed.source_code.training_code import training_code
@@ -59,6 +58,14 @@ def _spec_for(
     if frame is None and model.framing.follows_events:
         frame = choose_frame(dataset.examples.values(), rate)
     return model_spec(model.name, len(dataset.classes), rate, frame, **settings)
+
+
+def _encoder_files(encoder: EncoderSpec | None) -> list[Path]:
+    if encoder is None:
+        return []
+    from rawsed.encoders.reading import encoder_files  # it imports ONNX, which other trainings do not need
+
+    return encoder_files(encoder)
 
 
 def _checkpoints(out: Path | None, key: str, scratch: Path, say: Say) -> Path:
@@ -150,7 +157,7 @@ def train(
     pretrained = encoder_setting(registered, encoder)
     target = None if out is None else Path(out)
     inputs = files.all()
-    outputs = Outputs(overwrite, [*inputs, *(encoder_files(pretrained["encoder"]) if pretrained else [])])
+    outputs = Outputs(overwrite, [*inputs, *_encoder_files(pretrained.get("encoder"))])
     outputs.claim([target] if target else [])
     on_device = choose_device(device)
     with tempfile.TemporaryDirectory(prefix="rawsed-") as scratch:

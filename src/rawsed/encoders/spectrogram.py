@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from rawsed.models.mel_scale import to_mel
+from rawsed.models.mel_scale import mel_triangles, to_mel
 
 SAMPLE_RATE = 16_000
 HOP = 160
@@ -27,10 +27,8 @@ def power_spectrum(windows: Tensor, fft_size: int) -> Tensor:
 
 def htk_filters(fft_size: int, bands: int, lowest_hz: float, highest_hz: float) -> Tensor:
     """(bins, bands) triangles of peak 1, linear on the HTK mel scale."""
-    bins = to_mel(torch.linspace(0, SAMPLE_RATE / 2, fft_size // 2 + 1, dtype=torch.float64))
     lowest, highest = to_mel(torch.tensor([lowest_hz, highest_hz], dtype=torch.float64)).tolist()
-    edges = torch.linspace(lowest, highest, bands + 2, dtype=torch.float64)
-    return (1 - (bins[:, None] - edges[1:-1]).abs() / (edges[1] - edges[0])).clamp(min=0).float()
+    return mel_triangles(SAMPLE_RATE, fft_size, bands, lowest, highest)
 
 
 def slaney_filters(fft_size: int, bands: int) -> Tensor:

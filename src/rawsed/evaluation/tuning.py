@@ -84,7 +84,9 @@ def tune(
     for index, name in enumerate(scores.classes):
         column = {file: values[:, [index]] for file, values in scores.values.items()}
         own = replace(scores, classes=[name], values=column)
-        f1.append([_f1_by_threshold(references[index], own, box, rules[index]) for box in boxes[index]])
+        distinct = set(boxes[index])  # for short events, several shapes give the same box
+        by_box = {box: _f1_by_threshold(references[index], own, box, rules[index]) for box in distinct}
+        f1.append([by_box[box] for box in boxes[index]])
     worth = _worth(np.array(f1), np.array([len(reference.lengths) for reference in references]))
     shapes, thresholds = np.unravel_index(worth.reshape(len(worth), -1).argmax(1), worth.shape[1:])
     smoothing = Smoothing(boxes=tuple(own[shape] for own, shape in zip(boxes, shapes, strict=True)))

@@ -10,16 +10,15 @@ from torch.nn import functional
 
 from rawsed.models.dispatch import full_precision, kernels_fit
 from rawsed.models.layers import correlate_strided
-from rawsed.models.mel_scale import to_mel
+from rawsed.models.mel_scale import mel_triangles, to_mel
 
 _SPECTRUM_VALUES_IN_CACHE = 1 << 18
 
 
 def mel_filters(sample_rate: int, fft_size: int, bands: int, lowest: float) -> Tensor:
     """(bins, bands) triangles of peak 1, linear on the HTK mel scale, from `lowest` Hz to half the rate."""
-    bins = to_mel(torch.linspace(0, sample_rate / 2, fft_size // 2 + 1, dtype=torch.float64))[:, None]
-    edges = torch.linspace(to_mel(torch.tensor(lowest)).item(), bins[-1].item(), bands + 2, dtype=torch.float64)
-    return (1 - (bins - edges[1:-1]).abs() / (edges[1] - edges[0])).clamp(min=0).float()
+    highest_mel = to_mel(torch.tensor(sample_rate / 2, dtype=torch.float64)).item()
+    return mel_triangles(sample_rate, fft_size, bands, to_mel(torch.tensor(lowest)).item(), highest_mel)
 
 
 class LogMel(nn.Module):
